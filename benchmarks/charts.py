@@ -3,7 +3,8 @@
 import random
 from datetime import timedelta
 
-from tests.support.charts import DAY, LOINC, SNOMED, concept, condition, edss, observation, patient, score
+from tests.support.charts import AD, DAY, LOINC, SNOMED, concept, condition, edss, observation, patient, score
+from tests.support.parameters import installed, lgom_file
 
 LABS = (
     ("1751-7", "Albumin [Mass/volume] in Serum or Plasma", "g/dL", 3.5, 5.0, 4),
@@ -72,6 +73,22 @@ def huntington_chart(visits):
     scores = (("uhdrs-tms", 8), ("sdmt", 45), ("uhdrs-dcl", 1))
     results = [score(name, value, on=_moment(5 * n, rng)) for n in range(visits) for name, value in scores]
     return [patient(60), score("cag", 42), *results]
+
+
+def alzheimer_chart(visits, items=80):
+    rng = random.Random(0)
+    days = [_moment(30 * n, rng) for n in range(visits)]
+    answers = [score(f"q{item}", rng.randrange(2), on=day) for day in days for item in range(items)]
+    return [patient(80), condition(SNOMED, "26929004", onsetDateTime=days[-1]), *answers]
+
+
+def lgom_config(items=80):
+    """Writes made-up parameters for the items of `alzheimer_chart`, and returns the TOML that installs them."""
+    file = lgom_file()
+    loadings = file["sets"]["all"]["loadings"]
+    file["items"] = {f"q{n}": {"answers": [0, 1]} for n in range(items)}
+    file["sets"]["all"]["loadings"] = {f"q{n}": loadings[f"q{n % 6 + 1}"] for n in range(items)}
+    return f'[models.{AD}]\nparameters = "{installed(file)[AD]["parameters"]}"\n'
 
 
 def healthy_chart(problems, results=0, seed=0):
