@@ -39,23 +39,29 @@ def _texts(column: "Series") -> list[str]:
     if column.dtype == object:  # its cells may be unhashable, or equal but of different types
         return [cell_text(cell) if known else "" for cell, known in zip(column.array, column.notna(), strict=True)]
     codes, distinct = column.array.factorize()
-    texts = [*map(cell_text, distinct), ""]  # an empty cell has the code -1
+    cells = distinct.tolist() if column.dtype in ("float64", "Float64") else distinct  # Python's floats are faster
+    texts = [*map(cell_text, cells), ""]  # an empty cell has the code -1
     return [texts[code] for code in codes.tolist()]
 
 
 def cell_text(cell: object) -> str:
+    if isinstance(cell, float):  # most cells, and a test for an abstract type is slow
+        return _number_text(float(cell))
     if isinstance(cell, str):
         return cell
-    if isinstance(cell, float) and cell.is_integer():  # most of a workbook's cells
-        return str(int(cell))
     if isinstance(cell, datetime):
         return cell.date().isoformat()
-    if isinstance(cell, Rational) or not isinstance(cell, Real):  # all but floats, of any width
+    if isinstance(cell, Rational) or not isinstance(cell, Real):  # all but floats of other widths
         return str(cell)
-    number = float(str(cell))  # a 32-bit 3.1, widened as it is, would be 3.0999999
-    if not number.is_integer() and f"{number:.12g}" == f"{number:.9g}":
-        number = float(f"{number:.9g}")  # drops the noise of arithmetic, as in 6.500000000000001
+    return _number_text(float(str(cell)))  # a 32-bit 3.1, widened as it is, would be 3.0999999
+
+
+def _number_text(number: float) -> str:
     if number.is_integer():
         return str(int(number))
+    text = repr(number)
+    # Drops the noise of arithmetic, as in 6.500000000000001.
+    if len(text) > 9 and (short := f"{number:.9g}") == f"{number:.12g}" and float(short) != number:
+        return _number_text(float(short))
     # The point in 1.2340, unlike that in 1.234, cannot be read as a separator of thousands.
-    return f"{number}0" if len(str(number).partition(".")[2]) == 3 else str(number)
+    return f"{text}0" if text[-4:-3] == "." else text
