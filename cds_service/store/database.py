@@ -11,6 +11,7 @@ from sqlalchemy import (
     Connection,
     Engine,
     QueuePool,
+    StaticPool,
     Table,
     TextClause,
     create_engine,
@@ -68,7 +69,8 @@ def digest(*parts: object) -> str:
 
 
 def _sqlite(url: URL, durable: bool, create: bool) -> Engine:
-    if url.database not in (None, "", ":memory:"):
+    in_memory = url.database in (None, "", ":memory:")
+    if not in_memory:
         path = Path(url.database or "").absolute()
         url = url.set(database=str(path))
         if not path.exists():
@@ -77,8 +79,8 @@ def _sqlite(url: URL, durable: bool, create: bool) -> Engine:
             path.touch(mode=0o600)
     elif durable:
         raise ConfigError("database_url: a database in memory would lose the audit; name a file")
-    # SQLite has one writer at a time, and queueing for a connection is cheaper than polling for its lock.
-    engine = _engine(url, pool_size=1, connect_args={"timeout": WAIT_SECONDS, "check_same_thread": False})
+    pool = StaticPool if in_memory else QueuePool  # a database in memory lives in its one connection
+    engine = _engine(url, poolclass=pool, connect_args={"timeout": WAIT_SECONDS, "check_same_thread": False})
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -92,7 +94,7 @@ def _postgresql(url: URL) -> Engine:
     timeouts = {"connect_timeout": str(WAIT_SECONDS), "tcp_user_timeout": str(WAIT_SECONDS * 1000)}
     url = url.set(drivername="postgresql+psycopg", query={**timeouts, **url.query})
     # The ping replaces connections that a restart of the database has closed.
-    engine = _engine(url, pool_size=8, pool_pre_ping=True)
+    engine = _engine(url, pool_size=8, max_overflow=0, pool_timeout=WAIT_SECONDS, pool_pre_ping=True)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -103,9 +105,7 @@ def _postgresql(url: URL) -> Engine:
 
 
 def _engine(url: URL, **options: Any) -> Engine:
-    engine = create_engine(
-        url, poolclass=QueuePool, max_overflow=0, pool_timeout=WAIT_SECONDS, hide_parameters=True, **options
-    )
+    engine = create_engine(url, hide_parameters=True, **options)
     event.listen(engine, "handle_error", _reconnect_if_read_only)
     return engine
 

@@ -1,8 +1,10 @@
-"""Runs a request's database work under its deadline, whatever the database is doing."""
+"""Runs a request's database work under its deadline."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import TypeVar, cast
 
 from sqlalchemy import Connection, Engine, QueuePool
@@ -21,19 +23,57 @@ class DatabaseTooSlowError(SQLAlchemyError):
 
 
 class Transactions:
-    """Runs transactions on threads that we can stop waiting for, since a frozen database defeats timeouts."""
-
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._threads = ThreadPoolExecutor(cast(QueuePool, engine.pool).size(), thread_name_prefix="database")
+        self._runner = _InTurn(engine) if engine.name == "sqlite" else _OnThreads(engine)
 
     def run(self, work: Callable[[Connection], Result], deadline: float | None = None) -> Result:
         """Runs and commits one transaction by `deadline`, which is on the clock of `time.monotonic`."""
         now = time.monotonic()
-        give_up = max(deadline, now + LEAST_SECONDS) if deadline else now + WAIT_SECONDS
+        return self._runner.run(work, max(deadline, now + LEAST_SECONDS) if deadline else now + WAIT_SECONDS)
 
+
+class _InTurn:
+    """For SQLite, which has one writer at a time: queueing for one connection is cheaper than polling for its lock.
+
+    The work runs on the caller's thread, since handing it to another would take longer than doing it.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._turn = engine, threading.Lock()
+
+    @cached_property
+    def _connection(self) -> Connection:
+        return self._engine.connect()
+
+    def run(self, work: Callable[[Connection], Result], give_up: float) -> Result:
+        if not self._turn.acquire(timeout=max(give_up - time.monotonic(), 0)):
+            raise DatabaseTooSlowError
+        try:
+            with self._connection.begin():
+                self._wait_for_other_processes(until=give_up)
+                return work(self._connection)
+        finally:
+            self._turn.release()
+
+    def _wait_for_other_processes(self, until: float) -> None:
+        """Sets how long SQLite waits for its lock. In tenths of a second, the setting seldom has to change."""
+        milliseconds, settings = 100 * int((until - time.monotonic()) * 10), self._connection.info
+        if settings.get("busy_timeout") != milliseconds:
+            self._connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+            settings["busy_timeout"] = milliseconds
+
+
+class _OnThreads:
+    """For a server, which defeats timeouts if it freezes. Its work runs on threads that we can stop waiting for."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._threads = ThreadPoolExecutor(cast(QueuePool, engine.pool).size(), thread_name_prefix="database")
+
+    def run(self, work: Callable[[Connection], Result], give_up: float) -> Result:
         def commit() -> Result:
-            with self.engine.begin() as connection:
+            with self._engine.begin() as connection:
                 result = work(connection)
                 if time.monotonic() > give_up:  # the caller has been told that it failed
                     raise DatabaseTooSlowError
@@ -41,7 +81,7 @@ class Transactions:
 
         running = self._threads.submit(commit)
         try:
-            return running.result(give_up - now)
+            return running.result(give_up - time.monotonic())
         except TimeoutError:
             running.cancel()
             raise DatabaseTooSlowError from None
