@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import date
+from functools import cache
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 from unicodedata import normalize
@@ -33,8 +34,13 @@ class Citation(NamedTuple):
     @property
     def slug(self) -> str:
         """The label as part of an address. Addresses reach histories and logs, where a model's id names a disease."""
-        letters = normalize("NFKD", self.label).encode("ascii", "ignore").decode().lower()
-        return "-".join(re.findall("[a-z0-9]+", letters)) or "paper"
+        return _slug(self.label)
+
+
+@cache
+def _slug(label: str) -> str:
+    letters = normalize("NFKD", label).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall("[a-z0-9]+", letters)) or "paper"
 
 
 @dataclass(slots=True)
@@ -94,8 +100,8 @@ class Assessment:
     @property
     def card_caveats(self) -> list[str]:
         """The caveats that are true of this patient and not of all, in brief, with the weightiest first."""
-        briefs = sorted(map(self.brief, self.caveats), key=lambda brief: brief.weight)
-        return list(dict.fromkeys(brief.text for brief in briefs if brief.text))
+        briefs = sorted(map(self.brief, self.caveats), key=attrgetter("weight"))
+        return list(dict.fromkeys(filter(None, map(attrgetter("text"), briefs))))
 
     def brief(self, caveat: str) -> Brief:
         return self.briefs.get(caveat) or Brief(caveat)

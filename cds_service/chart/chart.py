@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from cds_service.chart.coding import shared_by_charts
 from cds_service.chart.context import Context
 from cds_service.chart.facts import Finding, Reading, SetAside
-from cds_service.chart.findings import read_findings
+from cds_service.chart.findings import named_only_in_words, read_findings
 from cds_service.chart.held import Held, KeptValue
 from cds_service.chart.history import HistoryUnreadError, back_to
 from cds_service.chart.mappings import Mappings
@@ -53,6 +53,7 @@ class Chart:
         self._responses: list[Record] = []
         self._answers: dict[str, list[Record]] | None = None
         self._series: dict[str, Series] = {}
+        self._newest: dict[str, Reading | None] = {}
         self._findings: dict[str, list[Finding]] = {}
         self._stated: dict[str, list[Reading]] = {}
         self._dated_findings: dict[str, list[tuple[date, Finding]]] = {}  # for past visits, which share it
@@ -61,10 +62,12 @@ class Chart:
 
     def add_page(self, *pages: Page) -> None:
         """Give pages that are at hand together: each call that brings a Patient reads all Patients again."""
+        records = []
         for page in pages:
             self.withheld |= page.withheld
             self.malformed += page.malformed
-        self.add(chain.from_iterable(page.records for page in pages))
+            records += page.records
+        self.add(records)
 
     def add(self, records: Iterable[Record]) -> None:
         matcher, observations = self._context.matcher, self._observations
@@ -103,6 +106,7 @@ class Chart:
     def _forget(self) -> None:
         self._answers = None
         self._series.clear()
+        self._newest.clear()
         self._findings.clear()
         self._dated_findings.clear()
         self._derived.clear()
@@ -220,7 +224,9 @@ class Chart:
         return input_id not in self.read_from
 
     def newest(self, input_id: str) -> Reading | None:
-        return next(self.readings(input_id), None)
+        if input_id not in self._newest or input_id in self.read_from:  # which moves as pages arrive
+            self._newest[input_id] = next(self.readings(input_id), None)
+        return self._newest[input_id]
 
     def birth(self) -> Reading | None:
         return self.person.birth or self.newest("birth-date")
@@ -230,14 +236,18 @@ class Chart:
 
         For a diagnosis that rules a patient out, those that name it in words too: they are always in doubt.
         """
-        if diagnosis not in self._diagnoses and diagnosis not in self.mappings.phrases:
-            return []
-        if diagnosis not in self._findings:
-            birth = self.birth()
-            born = birth.date.day if birth and birth.date and not birth.problem else None
-            found = read_findings(diagnosis, self._diagnoses.get(diagnosis, []), self._context, born)
-            self._findings[diagnosis] = sorted(found, key=lambda finding: finding.source)
-        return self._findings[diagnosis]
+        if diagnosis in self._findings:
+            return self._findings[diagnosis]
+        records = self._diagnoses.get(diagnosis, [])
+        if diagnosis in self.mappings.phrases:
+            records = records + named_only_in_words(diagnosis, self._context)
+        found = self._findings[diagnosis] = self._read_findings(diagnosis, records) if records else []
+        return found
+
+    def _read_findings(self, diagnosis: str, records: list[Record]) -> list[Finding]:
+        birth = self.birth()
+        born = birth.date.day if birth and birth.date and not birth.problem else None
+        return sorted(read_findings(diagnosis, records, self._context, born), key=attrgetter("source"))
 
     def current(self, diagnosis: str) -> list[Finding]:
         """The findings that establish the diagnosis today."""
@@ -250,7 +260,8 @@ class Chart:
         return [finding for finding in findings if finding.happened] if findings else []
 
     def undated(self, input_id: str) -> int:
-        return self.series(input_id).undated if self.has_results(input_id) else 0
+        series = self._series.get(input_id) or (self.has_results(input_id) and self.series(input_id))
+        return series.undated if series else 0
 
     def set_aside(self, target: str) -> list[SetAside]:
         """For an input or a diagnosis. It reads every result, so a card does not ask."""

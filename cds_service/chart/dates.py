@@ -1,10 +1,12 @@
 """FHIR dates of mixed precision and zone, and the calendar arithmetic of ages."""
 
 from calendar import month_abbr, monthrange
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
 _DATE_LENGTH = len("2024-06-15")
 _YEAR_LENGTH = len("2024")
@@ -13,6 +15,8 @@ _DAYS_REMEMBERED = 2**14
 _MONTHS = tuple(month_abbr)
 # Wide enough for any chart, and narrow enough that adding an age cannot overflow the calendar.
 _FIRST_YEAR, _LAST_YEAR = 1800, 2999
+_TIMES_WITH_ZONES = list[Annotated[datetime, Meta(tz=True)]]
+_LONG_SERIES = 30
 
 
 class When(Struct, frozen=True, order=True, gc=False):
@@ -66,7 +70,7 @@ def parse_instant(text: object) -> datetime | None:
         return None
     try:
         if len(text) > _DATE_LENGTH and text[7] == "-":
-            instant = datetime.fromisoformat(text)
+            instant = datetime.fromisoformat(text.upper())
             if instant.tzinfo is None:
                 instant = instant.replace(tzinfo=UTC)
         elif len(text) == _DATE_LENGTH:
@@ -79,6 +83,18 @@ def parse_instant(text: object) -> datetime | None:
     except ValueError:
         return None
     return instant if _FIRST_YEAR <= instant.year <= _LAST_YEAR else None
+
+
+def parse_instants(texts: Sequence[Any]) -> Sequence[datetime | None]:
+    """`parse_instant` of each. A long series is read in one step if, as is usual, all have a time and a zone."""
+    try:
+        if len(texts) >= _LONG_SERIES:
+            instants = convert(texts, _TIMES_WITH_ZONES)
+            if parse_instant(min(texts)) and parse_instant(max(texts)):  # then all the years are plausible
+                return instants
+    except ValidationError:
+        pass
+    return list(map(parse_instant, texts))
 
 
 def is_plausible(day: date) -> bool:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime
+from itertools import starmap
 from typing import Any
 
 import msgspec
 
 from cds_service.chart.coding import codings
 from cds_service.chart.context import Context
-from cds_service.chart.dates import When, add_years, on_day, parse_when
+from cds_service.chart.dates import add_years, on_day, parse_when
 from cds_service.chart.facts import Finding, quoted
-from cds_service.chart.person import subject_id
 from cds_service.chart.ranges import in_years
 from cds_service.chart.resources import (
     UNREADABLE,
@@ -56,11 +56,11 @@ class _Procedure(_Modifiable):
     performed_period: Period | None = None
 
 
-def read_findings(diagnosis: str, coded: list[Record], context: Context, born: date | None) -> Iterator[Finding]:
-    """The findings of the records that are `coded` as the diagnosis, and of those that name it only in words."""
+def read_findings(diagnosis: str, records: list[Record], context: Context, born: date | None) -> Iterator[Finding]:
+    """The findings of records that are coded as the diagnosis, or that name it only in words."""
     spec = context.mappings.diagnoses.get(diagnosis)
-    for record in current_versions([*coded, *_named_only_in_words(diagnosis, context)]):
-        subject = subject_id(record, context.aliases)
+    for record in current_versions(records):
+        subject = context.subject_of(record)
         if context.is_someone_else(subject):
             continue
         finding = read_finding(record, diagnosis, spec.name if spec else diagnosis, born, context.now)
@@ -73,9 +73,8 @@ def read_findings(diagnosis: str, coded: list[Record], context: Context, born: d
             yield finding
 
 
-def _named_only_in_words(diagnosis: str, context: Context) -> list[Record]:
-    if diagnosis not in context.mappings.phrases:
-        return []
+def named_only_in_words(diagnosis: str, context: Context) -> list[Record]:
+    """For a diagnosis that has phrases: the Conditions and Procedures that name it, but have no code for it."""
     return [
         record
         for record in (*context.conditions, *context.procedures)
@@ -104,8 +103,7 @@ def read_finding(record: Record, diagnosis: str, name: str, born: date | None, n
 
 def _heed_german_certainty(finding: Finding, record: Record, context: Context) -> None:
     """Lowers the standing of a finding whose code ends in A (ruled out), V (suspected) or Z (a past state)."""
-    systems = context.mappings.code_systems
-    letters = "".join(systems.letters_after(*coding) for coding in codings(record.code))
+    letters = "".join(starmap(context.mappings.code_systems.letters_after, codings(record.code)))
     if "A" in letters:
         finding.standing, finding.problem = "void", "its code is marked A, ruled out"
     elif "V" in letters and finding.standing != "void":
@@ -179,15 +177,14 @@ def _date_at_age(born: date, low: Quantity | None, high: Quantity | None) -> str
 
 
 def _date(finding: Finding, written: dict[str, str | None], now: datetime) -> None:
-    dates: list[tuple[When, str]] = []
+    """Dates the finding by the earliest of the fields that is not in the future."""
     for field, text in written.items():
-        when = parse_when(text)
-        if text and when is None:
+        if not text:
+            continue
+        if (when := parse_when(text)) is None:
             finding.date_problem = f"the {field} of {finding.name} cannot be read"
-        elif when and not when.is_ahead_of(now):
-            dates.append((when, field))
-    if dates:
-        finding.when, finding.dated_by = min(dates, key=lambda dated: dated[0])
+        elif not when.is_ahead_of(now) and (finding.when is None or when < finding.when):
+            finding.when, finding.dated_by = when, field
 
 
 def _codes(status: Concept | None) -> set[str]:

@@ -52,7 +52,6 @@ class Valued(Extended):
     value_period: Any = None
     value_decimal: Any = None
 
-    @property
     def has_value(self) -> bool:
         concept = self.value_codeable_concept
         return (
@@ -62,8 +61,7 @@ class Valued(Extended):
             or bool(self.ordinals())
         )
 
-    @property
-    def masked(self) -> bool:
+    def is_masked(self) -> bool:
         """Whether it has a value that the server does not give, as against having none."""
         extensions, stated = self._extensions(_ABSENT_REASON), self.data_absent_reason
         if not (extensions or stated):

@@ -1,7 +1,7 @@
 """One FHIR document, whether a Bundle or a single resource: its records, and whether it is all there."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Raw
@@ -35,7 +35,13 @@ class _Document(Element):
     type: Any = None
     total: Any = None
     entry: list[_Entry | NotAnObject] | None = None
-    link: Raw = Raw(b"[]")  # a Patient's links have another shape
+    link: Raw = Raw()  # a Patient's links have another shape
+
+
+class Bundle(_Document):
+    """For a caller that can decode a Bundle along with what holds it, which spares a pass over its JSON."""
+
+    resource_type: Literal["Bundle"]
 
 
 @dataclass(slots=True)
@@ -58,11 +64,13 @@ _decode_document = msgspec.json.Decoder(_Document).decode
 _decode_links = msgspec.json.Decoder(list[_Link] | None).decode
 
 
-def read_page(json: bytes | Raw) -> Page:
+def read_page(json: bytes | Raw | Bundle) -> Page:
     page = Page()
     try:
+        if isinstance(json, Bundle):
+            _read_bundle(page, json, _DEEPEST_BUNDLE)
         # Inside a Bundle an outcome may be a mere warning. In its place, it means that there is no answer.
-        if _read_into(page, Raw(json), _DEEPEST_BUNDLE) == "OperationOutcome":
+        elif _read_into(page, Raw(json), _DEEPEST_BUNDLE) == "OperationOutcome":
             page.failed = True
     except RecursionError:
         raise NotFhirError("it is nested too deeply") from None
@@ -77,16 +85,7 @@ def _read_into(page: Page, json: Raw, depth_left: int) -> str:
     """Returns the document's type."""
     document = _decode_document(json)
     if document.resource_type == "Bundle":
-        for link in _decode_links(document.link) or ():
-            page.links[link.relation] = link.url
-        page.failed |= page.links.get("next") == ""
-        size_before = page.size
-        _read_entries(page, document, depth_left)
-        if isinstance(document.total, int):
-            page.total = document.total
-            # A history also counts its deletions, which are no records.
-            held = len(document.entry or ()) if document.type == "history" else page.size - size_before
-            page.has_more |= held < document.total
+        _read_bundle(page, document, depth_left)
     elif document.resource_type == "OperationOutcome":
         _read_outcome(page, json)
     elif record := skim(json):
@@ -94,6 +93,20 @@ def _read_into(page: Page, json: Raw, depth_left: int) -> str:
     else:
         page.malformed += 1
     return document.resource_type
+
+
+def _read_bundle(page: Page, bundle: _Document, depth_left: int) -> None:
+    if bundle.link:
+        for link in _decode_links(bundle.link) or ():
+            page.links[link.relation] = link.url
+        page.failed |= page.links.get("next") == ""
+    size_before = page.size
+    _read_entries(page, bundle, depth_left)
+    if isinstance(bundle.total, int):
+        page.total = bundle.total
+        # A history also counts its deletions, which are no records.
+        held = len(bundle.entry or ()) if bundle.type == "history" else page.size - size_before
+        page.has_more |= held < bundle.total
 
 
 def _read_outcome(page: Page, json: Raw) -> None:

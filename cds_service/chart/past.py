@@ -7,9 +7,10 @@ from operator import attrgetter, itemgetter
 
 from cds_service.chart.chart import Chart
 from cds_service.chart.dates import When
-from cds_service.chart.facts import Finding, Reading, SetAside
+from cds_service.chart.facts import Finding, Reading, SetAside, day_taken
 
 _what_it_says = attrgetter(*(one.name for one in fields(Finding) if one.name not in ("source", "when")))
+_since = itemgetter(0)
 
 
 class PastChart(Chart):
@@ -21,8 +22,7 @@ class PastChart(Chart):
     def __init__(self, whole: Chart, day: date, instead: Mapping[str, Reading]) -> None:
         self.__dict__.update(whole.__dict__)
         self._whole, self.today, self._instead = whole, day, instead
-        self._newest: dict[str, Reading | None] = {}
-        self._chosen = {}
+        self._newest, self._chosen = {}, {}
         if self.person.deceased and not (self.person.died and self.person.died.is_before(day)):
             self.person = replace(self.person, deceased=False, died=None)
 
@@ -34,12 +34,6 @@ class PastChart(Chart):
         if self.read_from or (self._instead and not self._instead.keys().isdisjoint(targets)):
             return self
         return self._whole if self.once(_last_news, targets) <= self.today else self
-
-    def newest(self, input_id: str) -> Reading | None:
-        if input_id in self._newest:
-            return self._newest[input_id]
-        newest = self._newest[input_id] = next(self.readings(input_id), None)
-        return newest
 
     def birth(self) -> Reading | None:
         return self._instead.get("birth-date") or self.person.birth or self.newest("birth-date")
@@ -76,7 +70,9 @@ class PastChart(Chart):
 
 
 def _dated_findings(chart: Chart, diagnosis: str) -> list[tuple[date, Finding]]:
-    dated = [(chart.known_since(finding), finding) for finding in chart.findings(diagnosis)]
+    if not (findings := chart.findings(diagnosis)):
+        return []
+    dated = [(chart.known_since(finding), finding) for finding in findings]
     spec = chart.mappings.diagnoses.get(diagnosis)
     if len(dated) < 2 or not (spec and (spec.disease or spec.implies)) or spec.episode:
         return dated
@@ -90,7 +86,7 @@ def _sources_of_news(dated: list[tuple[date, Finding]]) -> set[str]:
     """The source of each finding that, when it became known, said something new or gave an earlier date."""
     earliest: dict[object, When | None] = {}
     sources = set()
-    for _, finding in sorted(dated, key=itemgetter(0)):
+    for _, finding in sorted(dated, key=_since):
         says, when = (_what_it_says(finding), finding.when is None), finding.when
         if says not in earliest or (when and (before := earliest[says]) and when < before):
             earliest[says] = when
@@ -103,11 +99,11 @@ def _last_news(chart: Chart, targets: tuple[str, ...]) -> date:
     days, inputs = [date.min], chart.mappings.inputs
     for target in targets:
         if target not in inputs:
-            days += (since for since, _ in _dated_findings(chart, target))
-        elif inputs[target].kind == "date":
-            days += (since for since, _ in chart.once(_dates, target))
-        else:
-            days += (reading.day for reading in chart.readings(target))
+            days += map(_since, _dated_findings(chart, target))
+        elif inputs[target].kind != "date":
+            days += map(day_taken, chart.readings(target))
+        elif chart.has_results(target):
+            days += map(_since, chart.once(_dates, target))
     return max(days)
 
 
@@ -123,5 +119,5 @@ def _passing(chart: Chart, input_id: str, test: Callable[[Reading], bool]) -> li
 
 def _first_set_aside(chart: Chart, target: str) -> list[tuple[date, SetAside]]:
     dated = [(aside.when.day if aside.when else date.min, aside) for aside in chart.set_aside(target)]
-    dated.sort(key=lambda pair: pair[0], reverse=True)
+    dated.sort(key=_since, reverse=True)
     return list({(aside.reason, aside.restricted): (since, aside) for since, aside in dated}.values())

@@ -32,7 +32,7 @@ class Extension(Element):
 
 
 class Extended(Element):
-    extension: list[Extension] = []
+    extension: tuple[Extension, ...] = ()
 
 
 class Coding(Extended):

@@ -3,9 +3,10 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from operator import attrgetter
 
 from cds_service.chart.context import Context
-from cds_service.chart.dates import When, parse_instant
+from cds_service.chart.dates import When, parse_instants
 from cds_service.chart.facts import Reading, SetAside
 from cds_service.chart.resources import Record
 from cds_service.chart.results import ResultReader
@@ -15,6 +16,7 @@ _END_OF_TIME = datetime.combine(date.max, time.min, UTC)
 _UNDATED = timedelta.max
 # In every zone, a day is over two days after it began in UTC. This, less the day, is the least age of its results.
 _YOUNGEST_FROM = date.max - timedelta(days=2)
+_time_as_written = attrgetter("effective_date_time")
 
 
 class Series:
@@ -31,10 +33,8 @@ class Series:
         self._reader = ResultReader(input_id, context, birth, excluded)
         results: list[Record | Reading] = [*records, *stated]
         ages = [
-            _END_OF_TIME - instant
-            if (instant := parse_instant(record.effective_date_time) or record.instant())
-            else _UNDATED
-            for record in records
+            _END_OF_TIME - known if (known := instant or record.instant()) else _UNDATED
+            for record, instant in zip(records, parse_instants(list(map(_time_as_written, records))), strict=True)
         ]
         if stated:
             ages += [_age(reading.when) for reading in stated]

@@ -2,7 +2,8 @@
 
 import re
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from cds_service.chart.facts import quoted
 from cds_service.chart.mapping_files import value_words
@@ -24,7 +25,7 @@ class UnusableError(ValueError):
     """The message says why, in words for a card."""
 
 
-class Number(NamedTuple):
+class Number(Struct, frozen=True, gc=False):
     value: float
     comparator: str | None = None
     unit: str = ""
@@ -47,9 +48,7 @@ def number_of(holder: Valued, spec: Input) -> Number:
         number = _only_number([quantity.value], [], spec)
         if (number.unit and unit_of(quantity)) or (number.comparator and quantity.comparator):
             raise UnusableError(f"{quoted(quantity.value)} is not one plain number")
-        return number._replace(
-            comparator=number.comparator or quantity.comparator, unit=number.unit or unit_of(quantity)
-        )
+        return Number(number.value, number.comparator or quantity.comparator, number.unit or unit_of(quantity))
     if holder.value_integer is not None and abs(holder.value_integer) < _LARGEST_INTEGER:
         return Number(holder.value_integer)
     return _only_number(holder.texts(), holder.ordinals() if spec.kind == "scale" else [], spec)

@@ -12,13 +12,14 @@ _GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 def read_body(request: Request, max_bytes: int) -> bytes:
     """The limit holds both as sent and once unzipped."""
-    encoding = request.environ.get("HTTP_CONTENT_ENCODING", "").strip().lower()
+    environ = request.environ
+    encoding = environ.get("HTTP_CONTENT_ENCODING", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise UnsupportedMediaType("The body's Content-Encoding is not supported. Send it as gzip, or uncompressed.")
     # Straight from the server's stream, which ends with the body: Flask would copy it in small pieces.
     length = request.content_length
     _check_size(length or 0, max_bytes)
-    body: bytes = request.environ["wsgi.input"].read(max_bytes + 1 if length is None else length)
+    body: bytes = environ["wsgi.input"].read(max_bytes + 1 if length is None else length)
     _check_size(len(body), max_bytes)
     if encoding.endswith("gzip"):
         body = _unzipped(body, max_bytes)

@@ -30,8 +30,8 @@ class _Room:
 
     def take(self, text: str, most_words: int = _LONGEST_SENTENCE) -> str:
         """The text as Markdown, cut to `most_words`; or "" if there is no room for it."""
-        markdown = shortened(text, most_words)
-        words = count_words(markdown)
+        if (words := count_words(markdown := literal(text))) > most_words:
+            words = count_words(markdown := shortened(text, most_words))
         fits = words <= self.words
         self.overflowed |= not fits or markdown.endswith("…")
         self.words -= words if fits else 0
@@ -41,8 +41,8 @@ class _Room:
         """Gives back what was taken, in return for the first of the choices that then fits. If none does, it stays."""
         available = self.words + count_words(taken)
         for markdown in map(literal, choices):
-            if count_words(markdown) <= available:
-                self.words = available - count_words(markdown)
+            if (words := count_words(markdown)) <= available:
+                self.words = available - words
                 return markdown
         return taken
 
@@ -66,7 +66,7 @@ def detail(result: Assessment) -> str:
 def _within(result: Assessment, room: _Room) -> str:
     """Gives out the room in order of importance. If it runs short, a pointer to the app is added beyond it."""
     finding, context, reasons = _words_of(result)
-    *fuller_inputs, least_inputs = inputs_lines(result)
+    least_inputs, fuller_inputs = inputs_lines(result)
     finding = room.take(finding)
     advisory = room.take(_advisory(result), _LONGEST_ADVISORY)
     inputs = room.take(least_inputs)
@@ -80,11 +80,7 @@ def _within(result: Assessment, room: _Room) -> str:
     elif room.overflowed:
         caveats.append("More in the app.")
     paragraphs = ([f"**{finding}**", change], explained, [inputs], caveats, [f"_{advisory}_" if advisory else ""])
-    return "\n\n".join(filter(None, map(_joined, paragraphs)))
-
-
-def _joined(sentences: Iterable[str]) -> str:
-    return " ".join(filter(None, sentences))
+    return "\n\n".join(filter(None, [" ".join(filter(None, sentences)) for sentences in paragraphs]))
 
 
 def _advisory(result: Assessment) -> str:

@@ -17,6 +17,7 @@ def fingerprint(who: tuple[str, ...], result: Assessment, *, whole_history: bool
     An override is stored under the whole and under the first half, so history counts only if both calls read it.
     Resource ids, and words or numbers that depend on today's date, are in neither.
     """
+    said = _said(result)
     present = digest(
         who,
         result.model,
@@ -26,11 +27,11 @@ def fingerprint(who: tuple[str, ...], result: Assessment, *, whole_history: bool
         _facts(result.mentioned),
         sorted(result.missing) if result.unread else result.missing,
         sorted(result.wanted),
-        _said(result, "chart"),
+        sorted(said["chart"]),
     )
     if not whole_history:
         return present + _UNKNOWN_HISTORY, [present]
-    whole = present + digest(result.change, _said(result, "history"))[:16]
+    whole = present + digest(result.change, sorted(said["history"]))[:16]
     return whole, [whole, present + _UNKNOWN_HISTORY]
 
 
@@ -46,7 +47,10 @@ def _facts(facts: Iterable[Fact]) -> list[str]:
     )
 
 
-def _said(result: Assessment, basis: Basis) -> list[str]:
-    briefs = {caveat: result.brief(caveat) for caveat in result.caveats}
-    # A count of what was set aside varies with how the history was paged, and the card does not give it.
-    return sorted({b.text if basis == "history" else caveat for caveat, b in briefs.items() if b.basis == basis})
+def _said(result: Assessment) -> dict[Basis, set[str]]:
+    said: dict[Basis, set[str]] = {"chart": set(), "history": set(), "other": set()}
+    for caveat in result.caveats:
+        brief = result.brief(caveat)
+        # A count of what was set aside varies with how the history was paged, and the card does not give it.
+        said[brief.basis].add(brief.text if brief.basis == "history" else caveat)
+    return said

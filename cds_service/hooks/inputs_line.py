@@ -1,40 +1,51 @@
 """A result's inputs in one line, for a card."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 
 from cds_service.assessments.assessment import Assessment
 from cds_service.assessments.choosing import day_of
 from cds_service.assessments.phrases import capitalised, counted, listing, spoken
 from cds_service.chart.dates import years_between
-from cds_service.chart.facts import Reading, quoted
+from cds_service.chart.facts import Reading, day_taken, quoted
 
 _MOST_NAMED = 8
 _LONGEST_USER = 100
 
 
-def inputs_lines(result: Assessment) -> list[str]:
-    """Ways to say the inputs, from the fullest to the shortest, which has a few words only."""
-    readings = [fact for fact in result.inputs if isinstance(fact, Reading)]
-    dated = [reading for reading in readings if reading.when and not reading.date]
-    undated = [_value(reading) for reading in readings if not (reading.when or reading.date)]
-    person = capitalised(", ".join((*undated, *_ages(result, readings))))
-    ending = [person] if person else []
+def inputs_lines(result: Assessment) -> tuple[str, Iterable[str]]:
+    """A way to say the inputs in a few words, and the other ways, from the fullest down."""
+    dated, undated, days = [], [], {}
+    for fact in result.inputs:
+        if not isinstance(fact, Reading):
+            continue
+        if fact.date:
+            days[fact.input] = day_of(fact)
+        elif fact.when:
+            dated.append(fact)
+        else:
+            undated.append(_value(fact))
+    person = capitalised(", ".join((*undated, *_ages(result, days))))
+    ending = f" {person}." if person else ""
     if not dated:
-        return [f"{person}." if person else "", ""]
+        return "", [ending.lstrip()]
     by_date = defaultdict(list)
-    for reading in sorted(dated, key=lambda reading: reading.day, reverse=True):
+    for reading in sorted(dated, key=day_taken, reverse=True):
         by_date[str(reading.when)].append(reading)
+    fuller = (f"{form}.{ending}" for form in _forms(result, dated, by_date))
+    return f"Inputs up to {next(iter(by_date))}: see the app.", fuller
+
+
+def _forms(result: Assessment, dated: Sequence[Reading], by_date: Mapping[str, Sequence[Reading]]) -> Iterator[str]:
     newest = next(iter(by_date))
     until = newest if len(by_date) == 1 else f"Up to {newest}"
-    forms = []
     if len(dated) <= _MOST_NAMED:
-        forms.append(_day_by_day(result, by_date))
+        yield _day_by_day(result, by_date)
         if len(by_date) > 1:
-            forms.append(f"{until}: {_values(result, dated)}")
+            yield f"{until}: {_values(result, dated)}"
     if len(dated) > 1:
-        forms.append(f"{until}: {_value(dated[0])} and {counted(len(dated) - 1, 'more input')}")
-    return [*(". ".join((form, *ending)) + "." for form in forms), f"Inputs up to {newest}: see the app."]
+        yield f"{until}: {_value(dated[0])} and {counted(len(dated) - 1, 'more input')}"
 
 
 def outside_the_chart(result: Assessment) -> list[str]:
@@ -48,9 +59,11 @@ def outside_the_chart(result: Assessment) -> list[str]:
 
 def _day_by_day(result: Assessment, by_date: Mapping[str, Sequence[Reading]]) -> str:
     """Only the newest date opens a sentence. After a value, as in "level 2. 9 Aug", a date would read as a decimal."""
-    (newest, values), *others = ((when, _values(result, some)) for when, some in by_date.items())
-    earlier = "; ".join(f"{some} ({when})" for when, some in others)
-    return f"{newest}: {values}. Earlier: {earlier}" if earlier else f"{newest}: {values}"
+    (newest, readings), *others = by_date.items()
+    line = f"{newest}: {_values(result, readings)}"
+    if others:
+        line += ". Earlier: " + "; ".join(f"{_values(result, some)} ({when})" for when, some in others)
+    return line
 
 
 def _value(reading: Reading) -> str:
@@ -73,8 +86,7 @@ def _values(result: Assessment, readings: Sequence[Reading]) -> str:
     return "; ".join(filter(None, (*groups, ", ".join(others))))
 
 
-def _ages(result: Assessment, readings: Sequence[Reading]) -> list[str]:
-    days = {reading.input: day_of(reading) for reading in readings}
+def _ages(result: Assessment, days: Mapping[str, date | None]) -> list[str]:
     born, diagnosed = days.get("birth-date"), days.get("diagnosis-date")
     if born and diagnosed:
         return [f"diagnosed at {int(years_between(born, diagnosed))}"]

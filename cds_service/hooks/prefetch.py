@@ -5,9 +5,11 @@ from werkzeug.exceptions import BadRequest
 
 from cds_service.assessments.assessor import Assessor
 from cds_service.chart.chart import Chart
-from cds_service.chart.pages import NotFhirError, Page, read_page
+from cds_service.chart.pages import Bundle, NotFhirError, Page, read_page
 from cds_service.chart.searches import PATIENT
 from cds_service.hooks.request import HookRequest
+
+_NO_SUCH_DATA = (None, Raw(b"null"))  # the EHR looked, and found none
 
 
 def add_prefetch(chart: Chart, call: HookRequest, assessor: Assessor) -> dict[str, Page]:
@@ -21,13 +23,13 @@ def add_prefetch(chart: Chart, call: HookRequest, assessor: Assessor) -> dict[st
                 raise BadRequest(f"The prefetch value `{key}` cannot be read: {error}.") from None
             chart.malformed += 1
     chart.add_page(*pages.values())
-    given = pages.get(PATIENT.key, Page()).records
-    if not chart.has_patient and any(record.resource_type == "Patient" for record in given):
+    given = () if chart.has_patient else pages.get(PATIENT.key, Page()).records
+    if given and any(record.resource_type == "Patient" for record in given):
         raise BadRequest("The prefetched Patient is not the one in `context.patientId`.")
     return pages
 
 
-def _read(value: Raw) -> Page:
-    if len(value) == len(b"null") and bytes(value) == b"null":  # the EHR looked, and there is no such data
+def _read(value: Bundle | Raw | None) -> Page:
+    if value in _NO_SUCH_DATA:
         return Page()
     return read_page(value)

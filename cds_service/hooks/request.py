@@ -1,13 +1,15 @@
-"""The body of a patient-view call. Prefetched data stays undecoded here."""
+"""The body of a patient-view call. Prefetched resources stay undecoded here."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Raw
+from msgspec import UNSET, Meta, Raw, UnsetType
 from werkzeug.exceptions import BadRequest
 
+from cds_service.chart.pages import Bundle
 from cds_service.chart.resources import UNREADABLE, Element
-from cds_service.chart.searches import PATIENT_ID
+from cds_service.chart.searches import PATIENT, PATIENT_ID, Search
 
 HOOK = "patient-view"
 MAX_BYTES = 32 * 1024 * 1024
@@ -37,21 +39,40 @@ class HookRequest(Element):
     context: HookContext
     fhir_server: str | None = None
     fhir_authorization: FhirAuthorization | None = None
-    prefetch: dict[str, Raw] | None = None
+    prefetch: dict[str, Any] | None = None  # each value is a Bundle, other JSON as Raw, or None
 
 
-_decode = msgspec.json.Decoder(HookRequest).decode
+def _decoder(prefetch: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(msgspec.defstruct("Call", [("prefetch", prefetch | None, None)], bases=(HookRequest,)))
 
 
-def parse_request(body: bytes) -> HookRequest:
-    try:
-        call = _decode(body)
-    except RecursionError:
-        raise BadRequest("The request is nested too deeply.") from None
-    except UNREADABLE as error:
-        raise BadRequest(f"The request is not a CDS Hooks call: {error}.") from None
-    if call.hook != HOOK:
-        raise BadRequest(f"`hook` must be {HOOK}.")
-    if call.fhir_authorization and not call.fhir_server:
-        raise BadRequest("`fhirAuthorization` came without `fhirServer`.")
-    return call
+class RequestParser:
+    """Nearly every call has a Bundle for each of our searches, and no other key. Those are opened in the same pass."""
+
+    def __init__(self, searches: Iterable[Search]) -> None:
+        keys = [(search.key, Raw if search == PATIENT else Bundle | UnsetType | None, UNSET) for search in searches]
+        self._usual = _decoder(msgspec.defstruct("Prefetch", keys, forbid_unknown_fields=True))
+        self._any = _decoder(dict[str, Raw])
+
+    def parse(self, body: bytes) -> HookRequest:
+        try:
+            call: HookRequest = self._decode(body)
+        except RecursionError:
+            raise BadRequest("The request is nested too deeply.") from None
+        except UNREADABLE as error:
+            raise BadRequest(f"The request is not a CDS Hooks call: {error}.") from None
+        if call.hook != HOOK:
+            raise BadRequest(f"`hook` must be {HOOK}.")
+        if call.fhir_authorization and not call.fhir_server:
+            raise BadRequest("`fhirAuthorization` came without `fhirServer`.")
+        return call
+
+    def _decode(self, body: bytes) -> Any:
+        try:
+            call = self._usual.decode(body)
+        except UNREADABLE:
+            return self._any.decode(body)
+        if call.prefetch:
+            given = msgspec.structs.asdict(call.prefetch)
+            call.prefetch = {key: value for key, value in given.items() if value is not UNSET}
+        return call

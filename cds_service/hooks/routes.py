@@ -46,7 +46,7 @@ def hook_routes(settings: Settings, service: HookService, callers: Callers | Non
     @routes.post("/<service_id>")
     def call(service_id: str) -> Response:
         models = service.models(service_id)
-        body = hook_request.parse_request(read_body(request, hook_request.MAX_BYTES))
+        body = service.requests.parse(read_body(request, hook_request.MAX_BYTES))
         note(service=service_id, hook_instance=body.hook_instance)
         return _json({"cards": service.cards(models, body, g.caller, g.deadline)})
 
@@ -60,6 +60,7 @@ def hook_routes(settings: Settings, service: HookService, callers: Callers | Non
 
 
 def _json(body: object) -> Response:
-    response = Response(msgspec.json.encode(body), content_type="application/json")
+    # Passed straight to the server, which can then send it in one piece.
+    response = Response(msgspec.json.encode(body), content_type="application/json", direct_passthrough=True)
     response.headers.add("Cache-Control", "no-store")
     return response

@@ -23,7 +23,7 @@ from cds_service.hooks.dismissal import fingerprint
 from cds_service.hooks.failures import note_failures, unread_events, why_not_empty
 from cds_service.hooks.old_overrides import old_fingerprint, says_the_same
 from cds_service.hooks.prefetch import add_prefetch
-from cds_service.hooks.request import HookRequest
+from cds_service.hooks.request import HookRequest, RequestParser
 from cds_service.operations import metrics
 from cds_service.operations.routes import note
 from cds_service.settings import EhrSettings, Settings
@@ -37,6 +37,7 @@ class HookService:
         self, settings: Settings, assessor: Assessor, servers: FhirServers, audit: Audit, entries: Entries
     ) -> None:
         self.discovery = discovery(assessor)
+        self.requests = RequestParser(assessor.templates)
         self._settings = settings
         self._assessor = assessor
         self._servers = servers

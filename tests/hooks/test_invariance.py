@@ -75,6 +75,7 @@ def test_delivery():
         fhir.resources, fhir.page_size = resources, page_size
         first_pages = prefetch(resources, page_size=page_size, base=fhir.base)
         assert results(call(client, prefetch=prefetch(resources))) == expected
+        assert results(call(client, prefetch=prefetch(resources) | {"foreign": None})) == expected
         assert results(call(client, server=fhir.base)) == expected
         assert results(call(client, prefetch=first_pages, server=fhir.base)) == expected
         for content in (json.dumps(bundle(resources, "collection")), "\n".join(map(json.dumps, resources))):

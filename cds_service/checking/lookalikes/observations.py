@@ -21,7 +21,7 @@ def among_observations(
         if not (observation := decoded(record.json, Observation)):
             continue
         for holder in (observation, *observation.component):
-            if holder.has_value and not matcher[bytes(holder.code)]:
+            if holder.has_value() and not matcher[bytes(holder.code)]:
                 yield from _look_alikes(holder, observation, record.source, lacking, chart)
 
 
@@ -48,7 +48,7 @@ def _as_component(alike: LookAlike, panel: Observation, mappings: Mappings) -> L
     if not set(codings(panel.code)).isdisjoint(mappings.search_codes(alike.input)):
         return alike
     coding = read_concept(panel.code).best_coding(mappings)
-    if panel.has_value or not coding.code:
+    if panel.has_value() or not coding.code:
         return alike._replace(stanza="", doubt="it is a component of a result that cannot be searched for in its place")
     holding = "# The panel that holds it. Map this only if the panel never has a value of its own."
     of_panel = stanza("codes", input=alike.input, system=coding.system, code=coding.code)
