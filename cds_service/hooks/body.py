@@ -2,22 +2,22 @@
 
 import zlib
 from codecs import BOM_UTF8
+from wsgiref.types import WSGIEnvironment
 
-from flask import Request
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge, UnsupportedMediaType
+from werkzeug.wsgi import get_content_length
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
-def read_body(request: Request, max_bytes: int) -> bytes:
+def read_body(environ: WSGIEnvironment, max_bytes: int) -> bytes:
     """The limit holds both as sent and once unzipped."""
-    environ = request.environ
     encoding = environ.get("HTTP_CONTENT_ENCODING", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise UnsupportedMediaType("The body's Content-Encoding is not supported. Send it as gzip, or uncompressed.")
-    # Straight from the server's stream, which ends with the body: Flask would copy it in small pieces.
-    length = request.content_length
+    # Straight from the server's stream, which ends with the body: Werkzeug would copy it in small pieces.
+    length = get_content_length(environ)
     _check_size(length or 0, max_bytes)
     body: bytes = environ["wsgi.input"].read(max_bytes + 1 if length is None else length)
     _check_size(len(body), max_bytes)

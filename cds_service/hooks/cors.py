@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import cast
+from wsgiref.types import WSGIEnvironment
 
-from flask import Response, request
+from flask import Flask, Response
 from flask_cors import cross_origin
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
-def cors_headers(origins: Sequence[str], prefix: str) -> Callable[[Response], Response]:
-    """A function that adds the CORS headers to any answer under the path `prefix`, errors included."""
+def cors_headers(app: Flask, origins: Sequence[str]) -> Callable[[Response, WSGIEnvironment], Response]:
+    """A function that adds the CORS headers to an answer."""
 
     @cross_origin(
         origins="*" if "*" in origins else [_pattern(origin) for origin in origins],
@@ -21,12 +23,11 @@ def cors_headers(origins: Sequence[str], prefix: str) -> Callable[[Response], Re
     def with_headers(response: Response) -> Response:
         return response
 
-    def for_browsers(response: Response) -> Response:
-        if "HTTP_ORIGIN" in request.environ and request.path.startswith(prefix):
-            response = with_headers(response)
-        return response
+    def in_context(response: Response, environ: WSGIEnvironment) -> Response:
+        with app.request_context(environ):
+            return cast(Response, with_headers(response))
 
-    return for_browsers
+    return in_context
 
 
 def _pattern(origin: str) -> re.Pattern[str]:

@@ -9,7 +9,7 @@ from cds_service.assessments.faults import FAULT
 from cds_service.chart.chart import Chart
 from cds_service.hooks.request import HookRequest
 from cds_service.operations import metrics
-from cds_service.operations.routes import note
+from cds_service.operations.request_log import note
 from cds_service.store.events import Event
 
 

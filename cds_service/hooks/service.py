@@ -25,7 +25,7 @@ from cds_service.hooks.old_overrides import old_fingerprint, says_the_same
 from cds_service.hooks.prefetch import add_prefetch
 from cds_service.hooks.request import HookRequest, RequestParser
 from cds_service.operations import metrics
-from cds_service.operations.routes import note
+from cds_service.operations.request_log import note
 from cds_service.settings import EhrSettings, Settings
 from cds_service.store.audit import Audit, Feedback, ShownCard
 from cds_service.store.entries import Entries

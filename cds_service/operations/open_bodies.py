@@ -15,8 +15,8 @@ class OpenBodies:
         self._places = threading.BoundedSemaphore(READING_AT_ONCE)
 
     def read(self) -> None:
-        """Runs before each view, and leaves the body in the request. The CDS routes first check their caller."""
-        if request.blueprint in ("hooks", None) or (request.method == "GET" and not request.content_type):
+        """Runs before each view, and leaves the body in the request."""
+        if request.blueprint is None or (request.method == "GET" and not request.content_type):
             return
         if not self._places.acquire(blocking=False):
             raise ServiceUnavailable("Too many requests are still sending their bodies.")

@@ -12,7 +12,7 @@ from cds_service.chart.resources import Record
 from cds_service.fhir.transport import Reply, Transport
 from cds_service.fhir.upstream import FetchError
 from cds_service.fhir.writes import records_in, validated_json, written_id
-from cds_service.operations.routes import note
+from cds_service.operations.request_log import note
 from cds_service.smart.resources import IN_ERROR, identified, is_reference, own_identifier
 
 _JSON = {"Content-Type": "application/fhir+json"}

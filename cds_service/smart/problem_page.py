@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException, NotFound
 
 from cds_service.chart.mappings import Mappings
 from cds_service.chart.values import unit_for_people
-from cds_service.operations.routes import note
+from cds_service.operations.request_log import note
 from cds_service.smart.browser import is_from_our_page
 from cds_service.smart.entries import DATE_FIELD
 from cds_service.smart.problems import ASK_SUPPORT, RELAUNCH, AppError
