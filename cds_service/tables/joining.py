@@ -17,7 +17,7 @@ class Join:
 
     def __init__(self, visits: Sheet, patients: Sheet, id_names: Collection[str]) -> None:
         self._visits, self.patients = visits, patients
-        self._visits_id, self._patients_id = _id_column(visits, id_names), _id_column(patients, id_names)
+        self.visits_id, self._patients_id = _id_column(visits, id_names), _id_column(patients, id_names)
         self.patients_id = self._patients_id._replace(position=visits.width + self._patients_id.position)
         self.columns = list(visits.columns)
         self.twins: dict[int, Column] = {}  # by the position of the visits' column of that name
@@ -44,7 +44,7 @@ class Join:
         by_id, notes = self._by_id(patients)
         nothing, unlisted, matched = [""] * self.patients.width, dict[str, None](), set[str]()
         for number, record in visits:
-            patient = record[self._visits_id.position]
+            patient = record[self.visits_id.position]
             if patient in by_id:
                 matched.add(patient)
             elif not _is_empty(patient):

@@ -79,6 +79,12 @@ class Table:
             return column
         raise self._no_column(names[0])
 
+    def skip_other_columns(self) -> None:
+        """Stops replacing the codes of the columns that nobody has asked for. Call it after the last `find`."""
+        needed = self._read | ({self._join.visits_id.position} if self._join else set())
+        # The second table's rows are compared whole.
+        self._codes = {at: codes for at, codes in self._codes.items() if at in needed or at >= self._sheet.width}
+
     def check_time_unit(self, column: Column, unit: str) -> None:
         """Refuses a column that states another unit than "years" or "days", whichever is asked for."""
         if column.unit.lower() not in _TIME_UNITS[unit]:

@@ -90,7 +90,7 @@ class Layout:
             self.notes.append(f"No unit is stated, so the medians decided: {listed}.")
 
     def account_for_columns(self, renamed: Iterable[str], units: Iterable[str], *also_read: Column) -> None:
-        """Notes the columns that nothing reads, and refuses a --column or --unit that would have no effect."""
+        """Notes and skips the columns that nothing reads, and refuses a --column or --unit that has no effect."""
         groups = (self.fields, self.inputs, self.limits, self.flags, self.courses)
         read = {column.position for column in (*also_read, *(c for group in groups for c in group.values()))}
         inputs = {column.position for column in self.inputs.values()}
@@ -98,6 +98,7 @@ class Layout:
             for name in names:
                 if not (column := self.table.find(name)) or column.position not in allowed:
                     raise self.table.error(f"{option} {name}: no such column is read from this table")
+        self.table.skip_other_columns()
         if unused := [quoted(column.heading) for column in self.table.columns if column.position not in read]:
             more = f" and {len(unused) - _MOST_NAMES_LISTED} more" if len(unused) > _MOST_NAMES_LISTED else ""
             self.notes.append(f"Columns not used: {', '.join(unused[:_MOST_NAMES_LISTED])}{more}. --column maps one.")
