@@ -1,6 +1,7 @@
 """Reads one score back from a results file, which a spreadsheet may have saved again."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -38,32 +39,34 @@ class Scores(NamedTuple):
 def read_scores(path: Path, score: str | None, model: str | None, models: Mapping[str, Model]) -> Scores:
     """With no `score`, it is the one by which the model's paper groups people, or else the model's index."""
     table = Table(path, LEADING_COLUMNS)
-    score = name_key(score or _usual_score(table, model, models)).replace("-", "_")
+    model_column = table.require("model")
+    rows_of = defaultdict[str, list[Row]](list)
+    for row in table:
+        if model in (None, model_id := name_key(row.record[model_column.position])):
+            rows_of[model_id].append(row)
+    score = name_key(score or _usual_score({model} if model else rows_of, models)).replace("-", "_")
     if score in (*LEADING_COLUMNS, *TRAILING_COLUMNS) and TRAILING_COLUMNS.get(score) is not float:
         raise CohortError(f"--score {score}: it is not a number; choose the column of a score")
-    model_column, score_column = table.require("model"), table.require(score)
-    rows = [row for row in table if model in (None, name_key(row.record[model_column.position]))]
-    scoring = sorted({name_key(row.text(model_column) or "") for row in rows if row.number(score_column) is not None})
-    scoring = [model_id for model_id in scoring if model_id]  # a row of totals has none
+    score_column = table.require(score)
+    scored = (row for rows in rows_of.values() for row in rows if row.number(score_column) is not None)
+    scoring = sorted({name_key(row.text(model_column) or "") for row in scored} - {""})  # a row of totals has none
     if not scoring:
         raise CohortError(f"{path}: no row{f' of {model}' if model else ''} has a value of {score}")
     if len(scoring) > 1:
         raise CohortError(f"{score} is a score of {' and of '.join(map(quoted, scoring))}; choose with --model")
-    rows = [row for row in rows if name_key(row.record[model_column.position]) == scoring[0]]
+    rows = rows_of[scoring[0]]
     outcome = models[scoring[0]].outcome if scoring[0] in models else None
     index = table.find(outcome.index) if isinstance(outcome, TimeToEvent) else None
     return Scores(scoring[0], score, *_people(table, rows, score_column, index, is_escaped=not is_parquet(path)))
 
 
-def _usual_score(table: Table, model: str | None, models: Mapping[str, Model]) -> str:
+def _usual_score(present: Collection[str], models: Mapping[str, Model]) -> str:
     scores = {one.id: one.group_risks.score for one in models.values() if one.group_risks}
     scores |= {
         one.id: one.outcome.index
         for one in models.values()
         if isinstance(one.outcome, TimeToEvent) and one.id not in scores
     }
-    column = table.require("model")
-    present = {model} if model else {name_key(row.record[column.position]) for row in table}
     if usual := next((score for model_id, score in scores.items() if model_id in present), None):
         return usual
     raise CohortError("name the column to select by with --score")
