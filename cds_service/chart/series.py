@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from operator import attrgetter
 
 from cds_service.chart.context import Context
 from cds_service.chart.dates import When, parse_instants
@@ -16,7 +15,6 @@ _END_OF_TIME = datetime.combine(date.max, time.min, UTC)
 _UNDATED = timedelta.max
 # In every zone, a day is over two days after it began in UTC. This, less the day, is the least age of its results.
 _YOUNGEST_FROM = date.max - timedelta(days=2)
-_time_as_written = attrgetter("effective_date_time")
 
 
 class Series:
@@ -32,14 +30,11 @@ class Series:
         """`stated` are values that are already checked. `excluded` says, by source, why a record does not count."""
         self._reader = ResultReader(input_id, context, birth, excluded)
         results: list[Record | Reading] = [*records, *stated]
-        ages = [
-            _END_OF_TIME - known if (known := instant or record.instant()) else _UNDATED
-            for record, instant in zip(records, parse_instants(list(map(_time_as_written, records))), strict=True)
-        ]
+        ages = _ages(records) if records else []
         if stated:
             ages += [_age(reading.when) for reading in stated]
         order = sorted(range(len(ages)), key=ages.__getitem__)  # newest first
-        self._results, self._ages = list(map(results.__getitem__, order)), list(map(ages.__getitem__, order))
+        self._results, self._ages = [results[place] for place in order], [ages[place] for place in order]
         # By place in that order: the next readings from there on, and the place after them.
         self._next: dict[int, tuple[Sequence[Reading], int]] = {}
         self.undated = 0  # results that would count if they had a date
@@ -91,6 +86,15 @@ class Series:
         for start in passed:
             known[start] = found
         return found
+
+
+def _ages(records: Sequence[Record]) -> list[timedelta]:
+    instants = parse_instants([record.effective_date_time for record in records])
+    if not all(instants):
+        instants = [instant or record.instant() for record, instant in zip(records, instants, strict=True)]
+    # Subtracting within one zone is several times as fast as across two.
+    ends = {zone: _END_OF_TIME.astimezone(zone) for zone in {instant.tzinfo for instant in instants if instant}}
+    return [ends[instant.tzinfo] - instant if instant else _UNDATED for instant in instants]
 
 
 def _age(when: When | None) -> timedelta:
