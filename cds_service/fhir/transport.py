@@ -80,10 +80,14 @@ class Transport:
         if (seconds := self.seconds_left()) <= 0:
             raise TransientError(TOO_SLOW)
         with _failing_on(OSError, ValueError):
-            request = requests.Request(method, url, {**session.headers, **self._headers, **(headers or {})}, data=body)
+            # urllib3 escapes the query as it sends it. requests would do so too, which is slow for a list of codes.
+            address, mark, query = url.partition("?")
+            all_headers = {**session.headers, **self._headers, **(headers or {})}
+            request = requests.Request(method, address, all_headers, data=body).prepare()
+            request.url = f"{request.url}{mark}{query}"
             # Past the session to its adapter: a session reads a redirect's whole body, with no cap on its size.
             response = session.get_adapter(url).send(
-                request.prepare(), stream=True, timeout=seconds, verify=session.verify or True, proxies=session.proxies
+                request, stream=True, timeout=seconds, verify=session.verify or True, proxies=session.proxies
             )
         # From here an OSError is the caller's own, such as a full disk.
         with _failing_on(), response:

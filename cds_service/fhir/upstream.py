@@ -55,7 +55,7 @@ class Upstream:
 
     def owns(self, url: str) -> bool:
         """Same origin and under the base path. HAPI's `next` links hang off the base with no slash."""
-        other, base = locate(url), self._location
+        other, base = locate(url.partition("?")[0]), self._location
         return bool(base and other and other[:3] == base[:3] and f"{other[3]}/".startswith(f"{base[3]}/"))
 
     @contextmanager

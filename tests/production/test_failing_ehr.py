@@ -91,6 +91,12 @@ def test_a_slow_answer_frees_its_thread_at_the_deadline(fhir, fault):
         Transport(Upstream(fhir.base), None, time.monotonic() + 0.3).get("metadata")
 
 
+def test_a_link_is_escaped_once(fhir):
+    fhir.interfere = lambda request: request.reply(200, {})
+    Transport(Upstream(fhir.base), None, time.monotonic() + 30).get("Observation?code=a|b é&system=http%3A%2F%2Fx")
+    assert fhir.seen[-1][0] == "/fhir/Observation?code=a%7Cb%20%C3%A9&system=http%3A%2F%2Fx"
+
+
 def test_prefetch_of_the_wrong_kind_is_fetched_again(fhir):
     fhir.resources = with_ms(edss(2))
     given = prefetch(fhir.resources) | {"conditions": bundle([patient(50)]), "typedByAnAnalyst": {}}
