@@ -74,7 +74,7 @@ class Assessment:
     # True for an earlier visit that is only compared with: a model may stop once it has set `summary` and `tracked`.
     number_only: bool = field(default=False, compare=False)
     # False for a cohort's row, which no one reads as a card or a page. A model may then leave out `meaning`, `gist`,
-    # `terms`, `tracked` and its companions' words.
+    # `terms`, `outlook`, `tracked` and its companions' words.
     explained: bool = field(default=True, compare=False)
     labs_as_multiples: bool = False  # whether a card gives labs as multiples of their limits of normal
     find_change: Callable[[], str] = field(default=str, compare=False, repr=False)

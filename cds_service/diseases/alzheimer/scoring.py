@@ -116,7 +116,7 @@ class LgomScorer:
                 tuple(years for years in OUTLOOK_YEARS if elapsed < years <= forecaster.years[-1]),
             )
             for item_id, item in file.items.items()
-            if not (item.derived or item.timeless)
+            if result.explained and not (item.derived or item.timeless)
         ]
         flag_population(chart, result, visit.day)
         flag_outside_cohort(chart, result, file.items, visit.values)
