@@ -28,6 +28,8 @@ from cds_service.store.schema import REVISION
 
 IN_MEMORY = "sqlite://"
 WAIT_SECONDS = 2
+# Even a call that comes late gets this long, so that a busy worker does not throw away a finished card.
+LEAST_SECONDS = 0.5
 
 _MIGRATION_LOCK = 0x636473  # any number that every replica agrees on
 _READ_ONLY_SQLSTATE = "25006"
@@ -80,12 +82,14 @@ def _sqlite(url: URL, durable: bool, create: bool) -> Engine:
     elif durable:
         raise ConfigError("database_url: a database in memory would lose the audit; name a file")
     pool = StaticPool if in_memory else QueuePool  # a database in memory lives in its one connection
-    engine = _engine(url, poolclass=pool, connect_args={"timeout": WAIT_SECONDS, "check_same_thread": False})
+    engine = _engine(url, poolclass=pool, connect_args={"timeout": LEAST_SECONDS, "check_same_thread": False})
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+        # Only now, since a call with little time left may be the one that connects.
+        connection.execute(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
     return engine
 

@@ -4,16 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from typing import TypeVar, cast
 
 from sqlalchemy import Connection, Engine, QueuePool
 from sqlalchemy.exc import SQLAlchemyError
 
-from cds_service.store.database import WAIT_SECONDS
-
-# Even a call that comes late gets this long, so that a busy worker does not throw away a finished card.
-LEAST_SECONDS = 0.5
+from cds_service.store.database import LEAST_SECONDS, WAIT_SECONDS
 
 Result = TypeVar("Result")
 
@@ -41,27 +37,31 @@ class _InTurn:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._turn = engine, threading.Lock()
-
-    @cached_property
-    def _connection(self) -> Connection:
-        return self._engine.connect()
+        self._connection: Connection | None = None
 
     def run(self, work: Callable[[Connection], Result], give_up: float) -> Result:
         if not self._turn.acquire(timeout=max(give_up - time.monotonic(), 0)):
             raise DatabaseTooSlowError
         try:
-            with self._connection.begin():
-                self._wait_for_other_processes(until=give_up)
-                return work(self._connection)
+            connection = self._connection = self._connection or self._engine.connect()
+            with connection.begin():
+                _limit_lock_wait(connection, give_up)
+                return work(connection)
+        except BaseException:
+            failed, self._connection = self._connection, None
+            if failed:
+                failed.close()  # which also ends a transaction whose commit failed
+            raise
         finally:
             self._turn.release()
 
-    def _wait_for_other_processes(self, until: float) -> None:
-        """Sets how long SQLite waits for its lock. In tenths of a second, the setting seldom has to change."""
-        milliseconds, settings = 100 * int((until - time.monotonic()) * 10), self._connection.info
-        if settings.get("busy_timeout") != milliseconds:
-            self._connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
-            settings["busy_timeout"] = milliseconds
+
+def _limit_lock_wait(connection: Connection, until: float) -> None:
+    """Sets how long SQLite waits for other processes. In tenths of a second, the setting seldom has to change."""
+    milliseconds = 100 * int((until - time.monotonic()) * 10)
+    if connection.info.get("busy_timeout") != milliseconds:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+        connection.info["busy_timeout"] = milliseconds
 
 
 class _OnThreads:

@@ -1,16 +1,10 @@
 import json
 import re
 import sqlite3
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from cds_service.store.database import IN_MEMORY, open_database
-from cds_service.store.readiness import try_writing
-from cds_service.store.transactions import DatabaseTooSlowError, Transactions
 from tests.support.charts import carrier, edss, with_ms
 from tests.support.commands import run
 from tests.support.ehr import HOOK_PATH, write_config
@@ -57,19 +51,6 @@ def test_a_locked_database_gives_503_by_the_deadline_and_records_nothing(ehr, tm
         database.rollback()
         assert ehr.call(service, prefetch=prefetch(carrier())).ok
         assert database.execute("SELECT count(*) FROM used_tokens").fetchone() == (1,)
-
-
-def test_a_stalled_sqlite_write_holds_up_no_other_call_past_its_deadline():
-    database = Transactions(open_database(IN_MEMORY, durable=False))
-    stalled, resumed = threading.Event(), threading.Event()
-    with ThreadPoolExecutor() as threads:
-        first = threads.submit(database.run, lambda _: stalled.set() or resumed.wait(30))
-        stalled.wait(30)
-        with pytest.raises(DatabaseTooSlowError):
-            database.run(try_writing, time.monotonic())
-        resumed.set()
-    assert first.result()
-    database.run(try_writing)
 
 
 EHR = '[[ehr]]\nfhir_url = "https://e.example/fhir"\nissuer = "i"\njwks_url = "https://e.example/keys"\n'

@@ -1,0 +1,53 @@
+"""The one connection that a worker keeps to SQLite."""
+
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from sqlalchemy.exc import IntegrityError, OperationalError
+
+from cds_service.store.database import open_database
+from cds_service.store.readiness import try_writing
+from cds_service.store.transactions import DatabaseTooSlowError, Transactions
+
+
+@pytest.fixture
+def database():
+    return Transactions(open_database("sqlite:///cds.db", durable=False))
+
+
+def execute(database, *statements):
+    for statement in statements:
+        database.run(lambda connection, sql=statement: connection.exec_driver_sql(sql))
+
+
+def test_a_stalled_write_holds_up_no_other_call_past_its_deadline(database):
+    stalled, resumed = threading.Event(), threading.Event()
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(database.run, lambda _: stalled.set() or resumed.wait(30))
+        stalled.wait(30)
+        with pytest.raises(DatabaseTooSlowError):
+            database.run(try_writing, time.monotonic())
+        resumed.set()
+    assert first.result()
+    database.run(try_writing)
+
+
+def test_a_failed_commit_lets_go_of_the_lock(database):
+    child = "CREATE TABLE child (id REFERENCES parent DEFERRABLE INITIALLY DEFERRED)"
+    execute(database, "PRAGMA foreign_keys = ON", "CREATE TABLE parent (id PRIMARY KEY)", child)
+    with pytest.raises(IntegrityError):
+        execute(database, "INSERT INTO child VALUES (1)")
+    with closing(sqlite3.connect("cds.db", timeout=0)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert other.execute("SELECT * FROM child").fetchall() == []
+
+
+def test_a_read_only_connection_is_replaced(database):
+    execute(database, "PRAGMA query_only = ON")
+    with pytest.raises(OperationalError, match="readonly"):
+        database.run(try_writing)
+    database.run(try_writing)
