@@ -54,15 +54,14 @@ def _previous_day(chart: Chart, now: Assessment, as_of: date) -> date | None:
     """The last day of the previous visit, going by the inputs that were measured at this one."""
     inputs = chart.mappings.inputs
     days = [(one.input, one.day) for one in _dated_readings(now) if not (inputs[one.input].timeless or one.date)]
-    for last_day in (as_of - timedelta(days=SAME_EPISODE_DAYS), as_of):
-        earlier = []
-        for input_id, day in days:
-            reading = next(chart.readings_until(input_id, min(last_day, day - _ONE_DAY)), None)
-            if reading and reading.when:
-                earlier.append(reading.day)
-        if earlier:
-            return max(earlier)
-    return None
+    before_episode = as_of - timedelta(days=SAME_EPISODE_DAYS)
+    earlier = []
+    for input_id, day in days:
+        reading = next(chart.readings_until(input_id, min(before_episode, day - _ONE_DAY)), None)
+        if reading and reading.when:
+            earlier.append(reading.when.day)
+    nearer = (one.day for input_id, day in days for one in chart.readings_until(input_id, day - _ONE_DAY) if one.when)
+    return max(earlier or nearer, default=None)
 
 
 def _dated_readings(result: Assessment) -> list[Reading]:

@@ -1,7 +1,9 @@
 """FHIR dates of mixed precision and zone, and the calendar arithmetic of ages."""
 
+import re
 from calendar import month_abbr, monthrange
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any
@@ -17,6 +19,7 @@ _MONTHS = tuple(month_abbr)
 _FIRST_YEAR, _LAST_YEAR = 1800, 2999
 _TIMES_WITH_ZONES = list[Annotated[datetime, Meta(tz=True)]]
 _LONG_SERIES = 30
+_FINER_THAN_MICROSECONDS = re.compile(r"\.[0-9]{7}")  # which msgspec would round, perhaps into the next day
 
 
 class When(Struct, frozen=True, order=True, gc=False):
@@ -87,13 +90,12 @@ def parse_instant(text: object) -> datetime | None:
 
 def parse_instants(texts: Sequence[Any]) -> Sequence[datetime | None]:
     """`parse_instant` of each. A long series is read in one step if, as is usual, all have a time and a zone."""
-    try:
-        if len(texts) >= _LONG_SERIES:
+    if len(texts) >= _LONG_SERIES:
+        with suppress(ValidationError):
             instants = convert(texts, _TIMES_WITH_ZONES)
-            if parse_instant(min(texts)) and parse_instant(max(texts)):  # then all the years are plausible
+            has_plausible_years = parse_instant(min(texts)) and parse_instant(max(texts))
+            if has_plausible_years and not _FINER_THAN_MICROSECONDS.search(" ".join(texts)):
                 return instants
-    except ValidationError:
-        pass
     return list(map(parse_instant, texts))
 
 

@@ -9,7 +9,7 @@ from cds_service.chart.pages import Bundle, NotFhirError, Page, read_page
 from cds_service.chart.searches import PATIENT
 from cds_service.hooks.request import HookRequest
 
-_NO_SUCH_DATA = (None, Raw(b"null"))  # the EHR looked, and found none
+_NULL = Raw(b"null")
 
 
 def add_prefetch(chart: Chart, call: HookRequest, assessor: Assessor) -> dict[str, Page]:
@@ -30,6 +30,6 @@ def add_prefetch(chart: Chart, call: HookRequest, assessor: Assessor) -> dict[st
 
 
 def _read(value: Bundle | Raw | None) -> Page:
-    if value in _NO_SUCH_DATA:
+    if value is None or value == _NULL:  # the EHR looked, and there is no such data
         return Page()
     return read_page(value)

@@ -1,6 +1,6 @@
 """The body of a patient-view call. Prefetched resources stay undecoded here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -39,10 +39,11 @@ class HookRequest(Element):
     context: HookContext
     fhir_server: str | None = None
     fhir_authorization: FhirAuthorization | None = None
-    prefetch: dict[str, Any] | None = None  # each value is a Bundle, other JSON as Raw, or None
+    prefetch: Mapping[str, Bundle | Raw | None] | None = None
 
 
 def _decoder(prefetch: Any) -> msgspec.json.Decoder[Any]:
+    """For a HookRequest whose prefetch is read as this type."""
     return msgspec.json.Decoder(msgspec.defstruct("Call", [("prefetch", prefetch | None, None)], bases=(HookRequest,)))
 
 
@@ -50,8 +51,11 @@ class RequestParser:
     """Nearly every call has a Bundle for each of our searches, and no other key. Those are opened in the same pass."""
 
     def __init__(self, searches: Iterable[Search]) -> None:
-        keys = [(search.key, Raw if search == PATIENT else Bundle | UnsetType | None, UNSET) for search in searches]
-        self._usual = _decoder(msgspec.defstruct("Prefetch", keys, forbid_unknown_fields=True))
+        types = {search.key: Raw if search == PATIENT else Bundle | UnsetType | None for search in searches}
+        self._keys = list(types)
+        # A key need not be a name that Python allows.
+        fields = [(f"key_{n}", types[key], msgspec.field(name=key, default=UNSET)) for n, key in enumerate(types)]
+        self._usual = _decoder(msgspec.defstruct("Prefetch", fields, forbid_unknown_fields=True))
         self._any = _decoder(dict[str, Raw])
 
     def parse(self, body: bytes) -> HookRequest:
@@ -73,6 +77,6 @@ class RequestParser:
         except UNREADABLE:
             return self._any.decode(body)
         if call.prefetch:
-            given = msgspec.structs.asdict(call.prefetch)
-            call.prefetch = {key: value for key, value in given.items() if value is not UNSET}
+            given = zip(self._keys, msgspec.structs.astuple(call.prefetch), strict=True)
+            call.prefetch = {key: value for key, value in given if value is not UNSET}
         return call

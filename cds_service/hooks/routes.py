@@ -46,13 +46,13 @@ class HookRoutes:
         steps = list(filter(None, path.split("/")))  # an EHR may join our address and a path with a slash too many
         if steps[:1] != [_ROOT]:
             return self._others(environ, start_response)
-        deadline, endpoint = begin() + self._settings.waiting_seconds, "unknown"
+        deadline, endpoint, route = begin() + self._settings.waiting_seconds, "unknown", "/".join(steps)
         try:
-            endpoint, arguments = _ROUTES.match("/".join(steps), environ["REQUEST_METHOD"])
-            if environ["REQUEST_METHOD"] == "OPTIONS":
-                response = Response(headers={"Allow": ", ".join(_ROUTES.allowed_methods("/".join(steps)))})
+            endpoint, arguments = _ROUTES.match(route, method := environ["REQUEST_METHOD"].upper())
+            if method == "OPTIONS":
+                response = Response(headers={"Allow": ", ".join(_ROUTES.allowed_methods(route))})
             else:
-                caller = self._authenticate(environ, endpoint, path, deadline)
+                caller = self._authenticate(environ, endpoint, (path, route), deadline)
                 response = self._answer(environ, endpoint, caller, deadline, **arguments)
         except RefusedError as error:
             note(refused=str(error))
@@ -64,12 +64,14 @@ class HookRoutes:
         finish(endpoint, response.status_code)
         return response(environ, start_response)
 
-    def _authenticate(self, environ: WSGIEnvironment, endpoint: str, path: str, deadline: float) -> EhrSettings | None:
+    def _authenticate(
+        self, environ: WSGIEnvironment, endpoint: str, paths: Iterable[str], deadline: float
+    ) -> EhrSettings | None:
         if self._callers is None:
             return None
-        url = f"{self._settings.public_url}/{path}"
-        # Epic may address feedback to the service itself.
-        audiences = [url, url.removesuffix("/feedback")] if endpoint == _FEEDBACK else [url]
+        audiences = [f"{self._settings.public_url}/{path}" for path in paths]
+        if endpoint == _FEEDBACK:  # Epic may address feedback to the service itself
+            audiences += [url.removesuffix("/feedback") for url in audiences]
         try:
             caller = self._callers.authenticate(environ.get("HTTP_AUTHORIZATION", ""), audiences, deadline)
         except KeysUnavailableError as error:

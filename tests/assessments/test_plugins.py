@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from cds_service.assessments.assessor import Assessor
 from cds_service.assessments.registry import installed_models
 from cds_service.chart.mapping_files import installed
 from cds_service.plugins import plugins
+from cds_service.settings import Settings
 from tests.support.charts import (
     AD,
     HD,
@@ -26,7 +28,7 @@ from tests.support.charts import (
     with_psc,
 )
 from tests.support.commands import failure, run
-from tests.support.hooks import call, dev_client, refusal, results
+from tests.support.hooks import call, dev_client, prefetch, refusal, results
 
 ROOT = Path(__file__).parents[2]
 SOURCE = """
@@ -186,6 +188,12 @@ def test_a_faulty_companion_costs_only_its_own_number(install, fhir, companion):
     made = results(hook(fhir, with_psc()))["made"]
     (shown,) = made["companions"].values()
     assert made["values"] == {"index": 2} and list(shown) == ["text"] and shown["text"].startswith("Not calculated")
+
+
+def test_a_prefetch_key_may_be_any_text(install):
+    install('Made.searches = (Search("made-labs", "Observation", ("ast",)),)')
+    given = prefetch(with_psc(), assessor=Assessor(Settings()))
+    assert given["made-labs"]["entry"] and results(call(dev_client(), prefetch=given))["made"]["status"] == "scored"
 
 
 def test_a_site_can_add_words_and_questions_for_a_plugin(install):

@@ -28,7 +28,7 @@ def test_what_is_no_date(text):
 zones = st.builds(timezone, st.integers(-48, 56).map(lambda quarters: timedelta(minutes=15 * quarters)))
 times = st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1), timezones=zones).map(datetime.isoformat)
 ODD = [None, 7, "", "2024-06", "2024-06-15", "2024-06-15T10:00:00", "2024-06-15t10:00:00z", "2024-06-31T10:00:00Z"]
-ODD += ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "20240615T100000Z"]
+ODD += ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "20240615T100000Z", "2024-06-15T23:59:59.9999999Z"]
 
 
 @pytest.mark.parametrize("odd", [[], *([text] for text in ODD)], ids=str)

@@ -232,11 +232,6 @@ def test_an_unknown_service_or_method(client):
     assert refusal(client.get("/cds-services/prognosis"), 405)
 
 
-@pytest.mark.parametrize("path", ["/cds-services//prognosis", "/cds-services/prognosis/"])
-def test_a_slash_too_many_is_no_other_address(client, path):
-    assert PSC in results(client.post(path, json=hook_body(prefetch(with_psc()))))
-
-
 def test_cors_covers_preflights_and_errors():
     client, ours = dev_client(cors_origins=["https://ehr.example"]), {"Origin": "https://ehr.example"}
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}

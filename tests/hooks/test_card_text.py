@@ -117,6 +117,13 @@ def test_the_change_names_the_lab_that_drove_it():
     assert re.search(r"Index up from 1.61 in \w+ \d+, from falling platelets\.", detail(assess(PSC, chart)))
 
 
+def test_the_previous_visit_goes_by_the_day_as_written_and_not_by_the_instant():
+    evening, earlier_but_next_day = f"{before(2)}T21:00:00-05:00", f"{before(1)}T01:00:00Z"
+    bilirubin = observation(LOINC, "1975-2", 3, "mg/dL", before(1), 0.2, 1)
+    chart = with_psc(*labs(evening), labs(earlier_but_next_day)[0], bilirubin=bilirubin)
+    assert assess(PSC, chart).change == f"Index unchanged since 14 {DAY:%b %Y}."
+
+
 def test_labs_from_the_same_admission_are_passed_over_if_there_are_earlier_ones():
     admission = with_psc(*labs(before(2), platelets=platelets(160, on=before(2))), platelets=platelets(150))
     assert f"on 13 {DAY:%b}" in assess(PSC, admission).change

@@ -86,6 +86,14 @@ def test_a_preflight_needs_no_token(own):
     assert (response.status_code, "Access-Control-Allow-Origin" in response.headers) == (200, True)
 
 
+@pytest.mark.parametrize("path", ["/cds-services//prognosis", f"{HOOK_PATH}/"])
+def test_a_token_may_name_an_address_with_or_without_its_surplus_slash(service, ehr, path):
+    def status(audience):
+        return service.post(path, json=BODY, headers=ehr.headers(audience)).status_code
+
+    assert [status(path), status(HOOK_PATH), status("/cds-services")] == [200, 200, 401]
+
+
 def test_keys_are_cached_and_rotated(own):
     client = production_client(own.settings)
     assert all(accepted(client, own) for _ in range(5))
