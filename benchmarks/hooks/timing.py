@@ -9,8 +9,8 @@ from statistics import median
 from tests.support.hooks import hook_body, prefetch
 from tests.support.processes import Service
 
-ROUNDS = 5
-SECONDS_A_ROUND = 0.4
+ROUNDS = 25  # many and short, since a shared machine changes its speed within seconds
+SECONDS_A_ROUND = 0.15
 SCORED, NO_CARDS = b'"scored"', b'"cards":[]'
 
 
