@@ -114,11 +114,14 @@ def _engine(url: URL, **options: Any) -> Engine:
     return engine
 
 
-def _reconnect_if_read_only(context: ExceptionContext) -> None:
-    """A connection that was opened read-only stays so, even once the database can be written again."""
-    error = context.original_exception
+def is_read_only(error: BaseException) -> bool:
+    """Whether a driver's error calls for a new connection: one that was opened read-only stays so for good."""
     in_sqlite = getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY")
-    if in_sqlite or getattr(error, "sqlstate", None) == _READ_ONLY_SQLSTATE:
+    return in_sqlite or getattr(error, "sqlstate", None) == _READ_ONLY_SQLSTATE
+
+
+def _reconnect_if_read_only(context: ExceptionContext) -> None:
+    if is_read_only(context.original_exception):
         context.is_disconnect = True
 
 

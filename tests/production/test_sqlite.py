@@ -5,10 +5,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 from sqlalchemy.exc import IntegrityError, OperationalError
 
+from cds_service.store.audit import ShownCard, record_card
 from cds_service.store.database import open_database
 from cds_service.store.readiness import try_writing
 from cds_service.store.transactions import DatabaseTooSlowError, Transactions
@@ -46,8 +48,9 @@ def test_a_failed_commit_lets_go_of_the_lock(database):
         assert other.execute("SELECT * FROM child").fetchall() == []
 
 
-def test_a_read_only_connection_is_replaced(database):
+@pytest.mark.parametrize("write", [try_writing, partial(record_card, card=ShownCard(*"abcdefghi"), now=0)])
+def test_a_read_only_connection_is_replaced(database, write):
     execute(database, "PRAGMA query_only = ON")
     with pytest.raises(OperationalError, match="readonly"):
-        database.run(try_writing)
-    database.run(try_writing)
+        database.run(write)
+    database.run(write)

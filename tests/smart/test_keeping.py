@@ -146,7 +146,8 @@ def test_a_kept_value_can_be_moved_withdrawn_and_kept_again(ehr, open_app):
 @pytest.mark.parametrize(("chart", "queries"), [([patient(50), score("cag", 18)], 0), (with_psc(), 1)])
 def test_only_a_sign_of_a_disease_costs_a_query(ehr, chart, queries):
     client, statements, ehr.resources = dev_client(), [], chart
-    event.listen(client.application.extensions["database"], "before_cursor_execute", lambda *a: statements.append(a[2]))
+    database = client.application.extensions["database"]
+    event.listen(database, "checkout", lambda connection, *_: connection.set_trace_callback(statements.append))
     assert (PSC in results(call(client, server=ehr.base))) == bool(queries)
     assert sum("FROM entries" in statement for statement in statements) == queries
 
