@@ -12,7 +12,7 @@ from cds_service.fhir.servers import FhirServers
 from cds_service.hooks.callers import Callers
 from cds_service.hooks.routes import HookRoutes
 from cds_service.hooks.service import HookService
-from cds_service.operations.errors import error_response
+from cds_service.operations.errors import error_answer
 from cds_service.operations.open_bodies import OpenBodies
 from cds_service.operations.routes import operation_routes
 from cds_service.settings import Mode, Settings
@@ -57,7 +57,7 @@ def create_app(settings: Settings, mode: Mode, *, migrate: bool = True) -> Flask
     app.extensions["database"] = database.engine
     app.register_blueprint(operation_routes(database))
     app.register_blueprint(smart_routes(settings, mode, assessor.for_forms(), servers, database))
-    app.register_error_handler(Exception, error_response)
+    app.register_error_handler(Exception, error_answer)
     app.before_request(OpenBodies().read)
     hooks = HookService(settings, assessor, servers, Audit(database), Entries(database))
     app.wsgi_app = HookRoutes(app, settings, hooks, callers)  # type: ignore[method-assign]

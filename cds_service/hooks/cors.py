@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import cast
 from wsgiref.types import WSGIEnvironment
 
 from flask import Flask, Response
@@ -11,8 +10,8 @@ from flask_cors import cross_origin
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
-def cors_headers(app: Flask, origins: Sequence[str]) -> Callable[[Response, WSGIEnvironment], Response]:
-    """A function that adds the CORS headers to an answer."""
+def cors_headers(app: Flask, origins: Sequence[str]) -> Callable[[WSGIEnvironment], list[tuple[str, str]]]:
+    """A function that gives the CORS headers for the answer to a request."""
 
     @cross_origin(
         origins="*" if "*" in origins else [_pattern(origin) for origin in origins],
@@ -20,12 +19,14 @@ def cors_headers(app: Flask, origins: Sequence[str]) -> Callable[[Response, WSGI
         allow_headers=["Authorization", "Content-Type"],
         automatic_options=False,
     )
-    def with_headers(response: Response) -> Response:
+    def with_headers() -> Response:
+        response = Response()
+        response.headers.clear()
         return response
 
-    def in_context(response: Response, environ: WSGIEnvironment) -> Response:
+    def in_context(environ: WSGIEnvironment) -> list[tuple[str, str]]:
         with app.request_context(environ):
-            return cast(Response, with_headers(response))
+            return list(with_headers().headers)
 
     return in_context
 

@@ -1,12 +1,13 @@
 """The HTTP routes of CDS Hooks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import msgspec
-from flask import Flask, Response
-from werkzeug.exceptions import ServiceUnavailable
-from werkzeug.routing import Map, Rule
+from flask import Flask
+from werkzeug.exceptions import MethodNotAllowed, NotFound, ServiceUnavailable
+from werkzeug.http import HTTP_STATUS_CODES
 from werkzeug.wsgi import get_path_info
 
 from cds_service.hooks import feedback
@@ -16,19 +17,21 @@ from cds_service.hooks.callers import Callers, RefusedError
 from cds_service.hooks.cors import cors_headers
 from cds_service.hooks.keys import KeysUnavailableError
 from cds_service.hooks.service import HookService
-from cds_service.operations.errors import error_response
+from cds_service.operations.errors import Answer, error_answer
 from cds_service.operations.request_log import begin, finish, note
 from cds_service.settings import EhrSettings, Settings
 
-_ROOT = "cds-services"
-_DISCOVER, _CALL, _FEEDBACK = "hooks.discover", "hooks.call", "hooks.give_feedback"
-_ROUTES = Map(
-    [
-        Rule(f"/{_ROOT}", endpoint=_DISCOVER, methods=["GET", "OPTIONS"]),
-        Rule(f"/{_ROOT}/<service_id>", endpoint=_CALL, methods=["POST", "OPTIONS"]),
-        Rule(f"/{_ROOT}/<service_id>/feedback", endpoint=_FEEDBACK, methods=["POST", "OPTIONS"]),
-    ]
-).bind("")
+
+class _Route(NamedTuple):
+    name: str  # in logs and metrics
+    methods: tuple[str, ...]
+
+
+_DISCOVER = _Route("hooks.discover", ("GET", "HEAD", "OPTIONS"))
+_CALL = _Route("hooks.call", ("POST", "OPTIONS"))
+_FEEDBACK = _Route("hooks.give_feedback", ("POST", "OPTIONS"))
+_UNKNOWN = _Route("unknown", ())
+_JSON = [("Content-Type", "application/json"), ("Cache-Control", "no-store")]
 
 
 class HookRoutes:
@@ -39,38 +42,40 @@ class HookRoutes:
 
     def __init__(self, app: Flask, settings: Settings, service: HookService, callers: Callers | None) -> None:
         self._others, self._settings, self._service, self._callers = app.wsgi_app, settings, service, callers
-        self._with_cors = cors_headers(app, settings.cors_origins)
+        self._cors_headers = cors_headers(app, settings.cors_origins)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        path = get_path_info(environ).lstrip("/")
+        path, method = get_path_info(environ).lstrip("/"), environ["REQUEST_METHOD"].upper()
         steps = list(filter(None, path.split("/")))  # an EHR may join our address and a path with a slash too many
-        if steps[:1] != [_ROOT]:
+        if steps[:1] != ["cds-services"]:
             return self._others(environ, start_response)
-        deadline, endpoint, route = begin() + self._settings.waiting_seconds, "unknown", "/".join(steps)
+        deadline, route = begin() + self._settings.waiting_seconds, _UNKNOWN
         try:
-            endpoint, arguments = _ROUTES.match(route, method := environ["REQUEST_METHOD"].upper())
+            route, service_id = _find_route(steps[1:], method)
             if method == "OPTIONS":
-                response = Response(headers={"Allow": ", ".join(_ROUTES.allowed_methods(route))})
+                answer: Answer = b"", 200, [("Allow", ", ".join(route.methods))]
             else:
-                caller = self._authenticate(environ, endpoint, (path, route), deadline)
-                response = self._answer(environ, endpoint, caller, deadline, **arguments)
+                caller = self._authenticate(environ, route, (path, "/".join(steps)), deadline)
+                answer = self._answer(environ, route, service_id, caller, deadline)
         except RefusedError as error:
             note(refused=str(error))
-            response = Response(status=401, headers={"WWW-Authenticate": "Bearer"})
+            answer = b"", 401, [("WWW-Authenticate", "Bearer")]
         except Exception as error:
-            response = error_response(error)
-        if "HTTP_ORIGIN" in environ:
-            response = self._with_cors(response, environ)
-        finish(endpoint, response.status_code)
-        return response(environ, start_response)
+            answer = error_answer(error)
+        body, status, headers = answer
+        for_browsers = self._cors_headers(environ) if "HTTP_ORIGIN" in environ else ()
+        finish(route.name, status)
+        length = ("Content-Length", str(len(body)))
+        start_response(f"{status} {HTTP_STATUS_CODES[status]}", [*headers, *for_browsers, length])
+        return [] if method == "HEAD" else [body]
 
     def _authenticate(
-        self, environ: WSGIEnvironment, endpoint: str, paths: Iterable[str], deadline: float
+        self, environ: WSGIEnvironment, route: _Route, paths: Iterable[str], deadline: float
     ) -> EhrSettings | None:
         if self._callers is None:
             return None
         audiences = [f"{self._settings.public_url}/{path}" for path in paths]
-        if endpoint == _FEEDBACK:  # Epic may address feedback to the service itself
+        if route is _FEEDBACK:  # Epic may address feedback to the service itself
             audiences += [url.removesuffix("/feedback") for url in audiences]
         try:
             caller = self._callers.authenticate(environ.get("HTTP_AUTHORIZATION", ""), audiences, deadline)
@@ -81,22 +86,31 @@ class HookRoutes:
         return caller
 
     def _answer(
-        self, environ: WSGIEnvironment, endpoint: str, caller: EhrSettings | None, deadline: float, service_id: str = ""
-    ) -> Response:
+        self, environ: WSGIEnvironment, route: _Route, service_id: str, caller: EhrSettings | None, deadline: float
+    ) -> Answer:
         service = self._service
-        if endpoint == _DISCOVER:
-            return _json(service.discovery)
+        if route is _DISCOVER:
+            return msgspec.json.encode(service.discovery), 200, _JSON
         models = service.models(service_id)
-        if endpoint == _FEEDBACK:
+        if route is _FEEDBACK:
             service.take_feedback(feedback.parse_feedback(read_body(environ, feedback.MAX_BYTES)), caller)
-            return Response(status=200)
+            return b"", 200, []
         call = service.requests.parse(read_body(environ, hook_request.MAX_BYTES))
         note(service=service_id, hook_instance=call.hook_instance)
-        return _json({"cards": service.cards(models, call, caller, deadline)})
+        return msgspec.json.encode({"cards": service.cards(models, call, caller, deadline)}), 200, _JSON
 
 
-def _json(body: object) -> Response:
-    # Passed straight to the server, which can then send it in one piece.
-    response = Response(msgspec.json.encode(body), content_type="application/json", direct_passthrough=True)
-    response.headers.add("Cache-Control", "no-store")
-    return response
+def _find_route(steps: Sequence[str], method: str) -> tuple[_Route, str]:
+    """The route of a path below /cds-services, and the id of the service that it names, or ""."""
+    match steps:
+        case []:
+            route, service_id = _DISCOVER, ""
+        case [service_id]:
+            route = _CALL
+        case [service_id, "feedback"]:
+            route = _FEEDBACK
+        case _:
+            raise NotFound
+    if method not in route.methods:
+        raise MethodNotAllowed(route.methods)
+    return route, service_id

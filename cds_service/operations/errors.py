@@ -1,11 +1,12 @@
 """The answer to a request that was refused or that failed: an OperationOutcome."""
 
 import msgspec
-from flask import Response
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException, InternalServerError, ServiceUnavailable
 
 from cds_service.operations.request_log import note
+
+Answer = tuple[bytes, int, list[tuple[str, str]]]  # a body, its status and its headers, as Flask too takes them
 
 _ISSUE_CODES = {
     400: "invalid",
@@ -18,7 +19,7 @@ _ISSUE_CODES = {
 }
 
 
-def error_response(error: Exception) -> Response:
+def error_answer(error: Exception) -> Answer:
     """Also stands in for Flask's own handler, which would log the exception's message."""
     if isinstance(error, HTTPException):
         return _operation_outcome(error)
@@ -28,8 +29,9 @@ def error_response(error: Exception) -> Response:
     return _operation_outcome(InternalServerError("The service failed; its log says where."))
 
 
-def _operation_outcome(error: HTTPException) -> Response:
+def _operation_outcome(error: HTTPException) -> Answer:
     code = _ISSUE_CODES.get(error.code or 0, "exception")
     issue = {"severity": "error", "code": code, "diagnostics": error.description}
     body = msgspec.json.encode({"resourceType": "OperationOutcome", "issue": [issue]})
-    return Response(body, error.code, error.get_headers(), content_type="application/fhir+json")
+    headers = dict(error.get_headers()) | {"Content-Type": "application/fhir+json"}
+    return body, error.code or 500, list(headers.items())

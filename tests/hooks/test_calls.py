@@ -229,7 +229,14 @@ def test_bad_input_names_its_cause(client, body, cause):
 
 def test_an_unknown_service_or_method(client):
     assert "prognosis" in refusal(call(client, "nope"), 404)
-    assert refusal(client.get("/cds-services/prognosis"), 405)
+    assert refusal(client.post("/cds-services/prognosis/other"), 404)
+    assert refusal(wrong_method := client.get("/cds-services/prognosis"), 405)
+    assert wrong_method.headers["Allow"] == "POST, OPTIONS"
+
+
+def test_head_gives_the_headers_alone(client):
+    whole, head = client.get("/cds-services"), client.head("/cds-services")
+    assert (head.status_code, head.data, head.content_length) == (200, b"", len(whole.data))
 
 
 def test_cors_covers_preflights_and_errors():
