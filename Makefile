@@ -39,7 +39,7 @@ interop: install $(NODE)/node_modules
 	@test "$(origin FHIR_URL)" = "command line" || { echo "Name a sandbox: make interop FHIR_URL=..." >&2; exit 2; }
 	@seeded=$$($(BIN)/cds-service seed "$$FHIR_URL" --json) && $(BIN)/python -m tests.support.interop "$$seeded"
 
-# About ten minutes, and 20 GB of temporary files. Run it on a quiet machine.
+# Most of an hour, and 20 GB of temporary files. Run it on a quiet machine.
 benchmark: install
 	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.commands
