@@ -32,7 +32,7 @@ def main():
         parser.error("no row has such a name")
     print(f"`--help` takes {command('--help', expected='Usage'):.2f} s.\n")
     for rows in filter(None, tables):
-        headings = ("Interface, and what is counted", "Usual size", "Seconds", "At ten times the size")
+        headings = ("Interface, and what is counted", "Usual size", "Seconds", "Seconds at ten times the size")
         print_table(headings, (timed(*row) for row in rows))
 
 

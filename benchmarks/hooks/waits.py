@@ -27,7 +27,8 @@ def waits(ours):
         whole_result = assess(PSC, chart)
         seconds = (*to_a_card(ours, chart, page_ms, whole_result), to_the_page(ours, chart, page_ms, whole_result))
         rows.append((f"{page_ms} ms", f"{years} ({len(chart) - 2:,} labs)", *seconds))
-    print_table(("A page takes", "Years", "Card, no prefetch, s", "Card, first pages prefetched", "App's page"), rows)
+    headings = ("Card, no prefetch, s", "Card, first pages prefetched, s", "App's page, s")
+    print_table(("A page takes", "Years", *headings), rows)
 
 
 def to_a_card(ours, chart, page_ms, whole_result):

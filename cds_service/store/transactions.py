@@ -46,7 +46,10 @@ class _InTurn:
             connection = self._connection = self._connection or self._engine.connect()
             with connection.begin():
                 _limit_lock_wait(connection, give_up)
-                return work(connection)
+                result = work(connection)
+                _fail_if_past(give_up)
+            _fail_if_past(give_up)  # after a stalled commit, the call must not go on to record cards that nobody awaits
+            return result
         except BaseException:
             failed, self._connection = self._connection, None
             if failed:
@@ -54,6 +57,11 @@ class _InTurn:
             raise
         finally:
             self._turn.release()
+
+
+def _fail_if_past(give_up: float) -> None:
+    if time.monotonic() > give_up:
+        raise DatabaseTooSlowError
 
 
 def _limit_lock_wait(connection: Connection, until: float) -> None:
@@ -75,8 +83,7 @@ class _OnThreads:
         def commit() -> Result:
             with self._engine.begin() as connection:
                 result = work(connection)
-                if time.monotonic() > give_up:  # the caller has been told that it failed
-                    raise DatabaseTooSlowError
+                _fail_if_past(give_up)  # the caller has been told that it failed
                 return result
 
         running = self._threads.submit(commit)

@@ -8,10 +8,11 @@ from contextlib import closing
 from functools import partial
 
 import pytest
+from sqlalchemy import event
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from cds_service.store.audit import ShownCard, record_card
-from cds_service.store.database import open_database
+from cds_service.store.database import LEAST_SECONDS, open_database
 from cds_service.store.readiness import try_writing
 from cds_service.store.transactions import DatabaseTooSlowError, Transactions
 
@@ -29,13 +30,26 @@ def execute(database, *statements):
 def test_a_stalled_write_holds_up_no_other_call_past_its_deadline(database):
     stalled, resumed = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as threads:
-        first = threads.submit(database.run, lambda _: stalled.set() or resumed.wait(30))
+        first = threads.submit(database.run, lambda _: stalled.set() or resumed.wait(30), time.monotonic() + 60)
         stalled.wait(30)
         with pytest.raises(DatabaseTooSlowError):
             database.run(try_writing, time.monotonic())
         resumed.set()
     assert first.result()
     database.run(try_writing)
+
+
+@pytest.mark.parametrize(("stalls_at", "rows"), [("after_cursor_execute", 0), ("commit", 1)])
+def test_a_write_that_stalls_past_its_deadline_fails(database, stalls_at, rows):
+    execute(database, "CREATE TABLE made (id)")
+
+    def write(connection):
+        event.listen(connection, stalls_at, lambda *_: time.sleep(LEAST_SECONDS + 0.05))
+        connection.exec_driver_sql("INSERT INTO made VALUES (1)")
+
+    with pytest.raises(DatabaseTooSlowError):
+        database.run(write, time.monotonic())
+    assert database.run(lambda connection: connection.exec_driver_sql("SELECT count(*) FROM made").scalar()) == rows
 
 
 def test_a_failed_commit_lets_go_of_the_lock(database):
