@@ -140,6 +140,7 @@ def test_the_bottom_and_the_rest_make_up_everyone(scores, percent):
         ("--top 40 --years 3.5", "only for the whole group"),
         ("--score spms_probability --years 2", "has no baseline"),
         ("--score pi", "choose with --model"),
+        ("--model nope", "no row is of the model"),
         ("--score cap", "no column"),
         ("--min 1 --top 5", "select in one way"),
         ("--event-rate 30", "such as 0.3"),

@@ -44,6 +44,8 @@ def read_scores(path: Path, score: str | None, model: str | None, models: Mappin
     for row in table:
         if model in (None, model_id := name_key(row.record[model_column.position])):
             rows_of[model_id].append(row)
+    if model and not rows_of:
+        raise CohortError(f"{path}: no row is of the model {quoted(model)}")
     score = name_key(score or _usual_score({model} if model else rows_of, models)).replace("-", "_")
     if score in (*LEADING_COLUMNS, *TRAILING_COLUMNS) and TRAILING_COLUMNS.get(score) is not float:
         raise CohortError(f"--score {score}: it is not a number; choose the column of a score")
