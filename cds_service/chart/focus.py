@@ -24,6 +24,8 @@ class Focus:
 
     def is_elsewhere(self, observation: Observation) -> bool:
         """Whether the Observation is about anyone but the patient or one of their Conditions."""
+        if not observation.focus:
+            return False
         contained = _contained(observation)
         return not all(self._is_own(focus, contained.get(focus.reference)) for focus in observation.focus)
 

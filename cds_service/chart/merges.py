@@ -20,8 +20,6 @@ class Merges:
         self._replaced: defaultdict[str, set[str]] = defaultdict(set)
         self._successors: dict[str, str] = {}
         records = current_versions(list(patients))
-        if not any(map(_has_links, records)):
-            return
         aliases = aliases_of(records)
         linked = [(own_id(record), decoded(record.json, _Linked) or _Linked()) for record in records]
         births = {patient_id: patient.birth_date for patient_id, patient in linked}
@@ -52,18 +50,12 @@ class Merges:
 
     def former_ids(self, patient_id: str) -> tuple[str, ...]:
         """The ids of the records that this one replaces, directly or through others."""
-        if patient_id not in self._replaced:
-            return ()
         found, waiting = {patient_id}, [patient_id]
         while waiting:
             new = self._replaced.get(waiting.pop(), set()) - found
             found |= new
             waiting += new
         return tuple(sorted(found - {patient_id}))
-
-
-def _has_links(patient: Record) -> bool:
-    return bool((decoded(patient.json, _Linked) or _Linked()).link)
 
 
 def _born_apart(first: object, second: object) -> bool:

@@ -32,12 +32,10 @@ def own_limit(
     candidates = []
     for normal in ranges:
         is_for_all = not (normal.type or normal.applies_to or normal.age)
-        if is_for_all and len(ranges) == 1:
-            return _limit(spec, value, normal)
         if (is_for_all or _fits(normal, person, when)) and (limit := _limit(spec, value, normal)):
             candidates.append((bool(normal.applies_to) + bool(normal.age), limit))
-    if not candidates:
-        return None
+    if len(candidates) < 2:
+        return candidates[0][1] if candidates else None
     best_fit, limit = max(candidates)
     return limit if all(isclose(other, limit) for fit, other in candidates if fit == best_fit) else None
 

@@ -25,7 +25,9 @@ def count_words(markdown: str) -> int:
 
 
 def shortened(text: str, most_words: int) -> str:
-    """The start of a text as `literal` gives it, ending in "…". A quote is kept whole or not at all."""
+    """The text as `literal` gives it, ending in "…" if it had to be cut. A quote is kept whole or not at all."""
+    if count_words(whole := literal(text)) <= most_words:
+        return whole
     kept: list[str] = []
     for found in _WORD.finditer(text):
         if count_words(literal(" ".join((*kept, found[0])))) > most_words:

@@ -43,7 +43,7 @@ class Entries:
 
     def of_patient(self, ehr: str, ids: Collection[str], deadline: float | None = None) -> list[Stored]:
         def read(connection: Connection) -> list[Stored]:
-            found = (_OF_PATIENT.run(connection, {"ehr": ehr, "id": one}).fetchall() for one in ids)
+            found = (_OF_PATIENT.run(connection, {"ehr": ehr, "id": one}).rows for one in ids)
             return [Stored._make(row) for rows in found for row in rows]
 
         return self._database.run(read, deadline)

@@ -8,11 +8,12 @@ from contextlib import closing
 from functools import partial
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, text
 from sqlalchemy.exc import IntegrityError, OperationalError
 
 from cds_service.store.audit import ShownCard, record_card
 from cds_service.store.database import LEAST_SECONDS, open_database
+from cds_service.store.prepared import Prepared
 from cds_service.store.readiness import try_writing
 from cds_service.store.transactions import DatabaseTooSlowError, Transactions
 
@@ -50,6 +51,12 @@ def test_a_write_that_stalls_past_its_deadline_fails(database, stalls_at, rows):
     with pytest.raises(DatabaseTooSlowError):
         database.run(write, time.monotonic())
     assert database.run(lambda connection: connection.exec_driver_sql("SELECT count(*) FROM made").scalar()) == rows
+
+
+def test_a_fault_in_a_later_row_is_a_database_error_too(database):
+    overflows = Prepared(text("SELECT abs(column1) FROM (VALUES (1), (2), (-9223372036854775807 - 1))"))
+    with pytest.raises(OperationalError, match="overflow"):
+        database.run(lambda connection: overflows.run(connection, {}))
 
 
 def test_a_failed_commit_lets_go_of_the_lock(database):
