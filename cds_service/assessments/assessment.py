@@ -100,8 +100,8 @@ class Assessment:
     @property
     def card_caveats(self) -> list[str]:
         """The caveats that are true of this patient and not of all, in brief, with the weightiest first."""
-        briefs = sorted(map(self.brief, self.caveats), key=attrgetter("weight"))
-        return list(dict.fromkeys(filter(None, map(attrgetter("text"), briefs))))
+        briefs = sorted(map(self.brief, self.caveats), key=lambda brief: brief.weight)
+        return list(dict.fromkeys(brief.text for brief in briefs if brief.text))
 
     def brief(self, caveat: str) -> Brief:
         return self.briefs.get(caveat) or Brief(caveat)

@@ -260,8 +260,7 @@ class Chart:
         return [finding for finding in findings if finding.happened] if findings else []
 
     def undated(self, input_id: str) -> int:
-        series = self._series.get(input_id) or (self.has_results(input_id) and self.series(input_id))
-        return series.undated if series else 0
+        return self.series(input_id).undated if self.has_results(input_id) else 0
 
     def set_aside(self, target: str) -> list[SetAside]:
         """For an input or a diagnosis. It reads every result, so a card does not ask."""

@@ -1,10 +1,8 @@
 """Reads an input's results in full: whether each counts, its value, and which of those of one instant stands."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from functools import cached_property
 from math import isclose, isnan, nan
 
 import msgspec
@@ -26,7 +24,7 @@ _NOT_FINAL = ("preliminary", "unknown")
 _NO_RESULT = ("registered", "cancelled", "entered-in-error")
 _BEFORE_BIRTH = "it is dated before the patient's birth"
 _OWN_CODE = Match("")
-_find_own_system = re.compile(IDENTIFIER_SYSTEM.encode()).search
+_IDENTIFIER_BYTES = IDENTIFIER_SYSTEM.encode()
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _decode_observation = msgspec.json.Decoder(Observation, strict=False).decode  # not strict: numbers may be in quotes
 
@@ -51,12 +49,9 @@ class ResultReader:
         self._spec = context.mappings.inputs[input_id]
         self._context = context
         self._born = birth.first_day if birth else date.min
+        self._focus = Focus(context)
         self._has_newest = False
         self.set_aside: list[SetAside] = []
-
-    @cached_property
-    def _focus(self) -> Focus:
-        return Focus(self._context)
 
     def read(self, results: Iterable[Record | Reading]) -> list[Reading]:
         """The reading that stands among the results of one instant, or one for each allele. Begin with the newest."""
@@ -118,8 +113,7 @@ class ResultReader:
             malformed = self._reading(record, when, f"the {record.resource_type} is malformed")
             return [_Candidate(malformed, match, rank, record.issued)]
 
-        is_elsewhere = observation.focus and self._focus.is_elsewhere(observation)
-        if is_elsewhere or has_fetal_specimen(observation, genetic=per_allele):
+        if self._focus.is_elsewhere(observation) or has_fetal_specimen(observation, genetic=per_allele):
             self._put_aside(record, when, "it is about someone else, such as a fetus or a donor")
             return []
 
@@ -219,7 +213,9 @@ def is_entered(record: Record) -> bool:
 
 def _has_own_identifier(record: Record) -> bool:
     """The search of the bytes spares most results a second decoding."""
-    return bool(_find_own_system(record.json)) and any(one.system == IDENTIFIER_SYSTEM for one in record.identifiers())
+    return _IDENTIFIER_BYTES in bytes(record.json) and any(
+        one.system == IDENTIFIER_SYSTEM for one in record.identifiers()
+    )
 
 
 def _has_entered_tag(meta: Meta) -> bool:
@@ -233,7 +229,7 @@ def _fault(record: Record, when: When | None, subject: str | None, status_rank: 
         return f"the {record.resource_type} has no status"
     if not status_rank:
         return f"its status {quoted(record.status)} is invalid"
-    if (effective := record.effective_date_time or record.effective) and not (when and when.text == effective):
+    if (effective := record.effective) and not (when and when.text == effective):
         return f"its date {quoted(effective)} cannot be read"
     return ""
 

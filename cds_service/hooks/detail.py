@@ -30,8 +30,8 @@ class _Room:
 
     def take(self, text: str, most_words: int = _LONGEST_SENTENCE) -> str:
         """The text as Markdown, cut to `most_words`; or "" if there is no room for it."""
-        if (words := count_words(markdown := literal(text))) > most_words:
-            words = count_words(markdown := shortened(text, most_words))
+        markdown = shortened(text, most_words)
+        words = count_words(markdown)
         fits = words <= self.words
         self.overflowed |= not fits or markdown.endswith("…")
         self.words -= words if fits else 0
@@ -80,7 +80,11 @@ def _within(result: Assessment, room: _Room) -> str:
     elif room.overflowed:
         caveats.append("More in the app.")
     paragraphs = ([f"**{finding}**", change], explained, [inputs], caveats, [f"_{advisory}_" if advisory else ""])
-    return "\n\n".join(filter(None, [" ".join(filter(None, sentences)) for sentences in paragraphs]))
+    return "\n\n".join(filter(None, map(_joined, paragraphs)))
+
+
+def _joined(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def _advisory(result: Assessment) -> str:

@@ -1,5 +1,6 @@
 """Which cards one override covers: those that say the same about the chart."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from cds_service.assessments.assessment import Assessment
@@ -48,7 +49,7 @@ def _facts(facts: Iterable[Fact]) -> list[str]:
 
 
 def _said(result: Assessment) -> dict[Basis, set[str]]:
-    said: dict[Basis, set[str]] = {"chart": set(), "history": set(), "other": set()}
+    said: dict[Basis, set[str]] = defaultdict(set)
     for caveat in result.caveats:
         brief = result.brief(caveat)
         # A count of what was set aside varies with how the history was paged, and the card does not give it.

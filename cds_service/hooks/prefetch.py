@@ -23,8 +23,8 @@ def add_prefetch(chart: Chart, call: HookRequest, assessor: Assessor) -> dict[st
                 raise BadRequest(f"The prefetch value `{key}` cannot be read: {error}.") from None
             chart.malformed += 1
     chart.add_page(*pages.values())
-    given = () if chart.has_patient else pages.get(PATIENT.key, Page()).records
-    if given and any(record.resource_type == "Patient" for record in given):
+    given = pages.get(PATIENT.key, Page()).records
+    if not chart.has_patient and any(record.resource_type == "Patient" for record in given):
         raise BadRequest("The prefetched Patient is not the one in `context.patientId`.")
     return pages
 
